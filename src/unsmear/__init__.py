@@ -1,0 +1,1 @@
+"""Undo what a detector does to a spectrum."""

@@ -1,0 +1,1 @@
+"""The public functions: they take names or paths, and choose the method."""

@@ -1,0 +1,1 @@
+"""Unfolding methods that need no training."""

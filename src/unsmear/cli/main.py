@@ -1,0 +1,46 @@
+"""The `unsmear` command: its subcommands, and its exit statuses."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from unsmear.core.errors import InputError
+from unsmear.core.version import __version__
+
+app = typer.Typer(
+    help="Undo what a detector does to a spectrum. Start with: unsmear demo",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,  # Rich's help takes as long to load as all the rest
+    pretty_exceptions_enable=False,
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"unsmear {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exit with 0 when done, 2 for bad input, 3 when readings fit no spectrum, 130 when interrupted."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    try:
+        app(arguments, prog_name="unsmear")
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+    except OSError as error:
+        typer.echo(f"Error: {error}. Check the path, its permissions and the free space.", err=True)
+        sys.exit(2)

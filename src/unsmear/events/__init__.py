@@ -1,0 +1,1 @@
+"""From measured events and a simulation to the true spectrum."""

@@ -1,0 +1,1 @@
+"""Network layers, the training loop, model files and tuning."""

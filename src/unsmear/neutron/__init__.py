@@ -1,0 +1,1 @@
+"""From detector readings to a neutron spectrum and a dose."""

@@ -1,0 +1,52 @@
+"""The look that all plots share."""
+
+import base64
+import io
+import warnings
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from unsmear.core.arrays import Floats
+from unsmear.core.grid import EnergyGrid, energy_label
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+
+
+def literal(text: str) -> str:
+    """Users' text, kept from being read as mathematics or hidden from a legend."""
+    return ("\u200b" if text.startswith("_") else "") + text.replace("$", r"\$")
+
+
+def energy_axis(axes: Axes, grid: EnergyGrid, most_ticks: int = 6) -> None:
+    """A logarithmic energy axis with few, plain ticks, which is several times quicker to draw."""
+    low, high = grid.edges_mev[[0, -1]]
+    decades = np.arange(np.ceil(np.log10(low) - 1e-3), np.floor(np.log10(high) + 1e-3) + 1)
+    ticks = 10 ** decades[decades % max(1, -(-len(decades) // most_ticks)) == 0]
+    if len(ticks) < 3:
+        ticks = np.outer(10 ** np.arange(np.floor(np.log10(low)), np.log10(high)), [1, 2, 5]).ravel()
+    axes.set_xscale("log")
+    axes.minorticks_off()
+    axes.set_xticks(ticks, [energy_label(tick) for tick in ticks])
+    axes.set(xlim=(low, high), xlabel="Neutron energy")
+
+
+def band(axes: Axes, edges: Floats, low: Floats, high: Floats, alpha: float, label: str = "") -> None:
+    """Shade between two step curves."""
+    x, low, high = np.repeat(edges, 2)[1:-1], np.repeat(low, 2), np.repeat(high, 2)
+    axes.fill_between(x, low, high, color=COLOURS[0], alpha=alpha, linewidth=0, label=label)
+
+
+def data_uri(figure: Figure) -> str:
+    """The figure as the `src` of an <img>, in which its text can never act as markup."""
+    svg = io.BytesIO()
+    with (
+        matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "unsmear"}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph")  # the browser supplies the letters
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
