@@ -16,6 +16,10 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help takes as long to load as all the rest
     pretty_exceptions_enable=False,
 )
+demo_app = typer.Typer()
+study_app = typer.Typer()
+app.add_typer(demo_app, name="demo")
+app.add_typer(study_app, name="study")
 
 
 def _print_version(wanted: bool) -> None:

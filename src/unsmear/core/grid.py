@@ -86,6 +86,10 @@ class EnergyGrid:
         upper = np.minimum(self.ln_edges[1:, None], theirs[1:])
         return np.maximum(upper - np.maximum(self.ln_edges[:-1, None], theirs[:-1]), 0)
 
+    def share_between(self, low_mev: float, high_mev: float) -> Floats:
+        """How much of each group's lethargy lies between two energies."""
+        return self.overlap(EnergyGrid(np.array([low_mev, high_mev])))[:, 0] / self.lethargy
+
     def rebin(self, per_group: Floats, onto: "EnergyGrid") -> Floats:
         """Share amounts (last axis), such as fluence, among other groups, evenly in ln E."""
         return per_group @ (self.overlap(onto) / self.lethargy[:, None])
@@ -95,12 +99,17 @@ class EnergyGrid:
         overlap = self.overlap(onto)
         return values @ (overlap / np.maximum(overlap.sum(axis=0), np.finfo(float).tiny))
 
+    def group_label(self, first: int, last: int | None = None) -> str:
+        """The energies of one group, or of a run of groups."""
+        high_mev = self.high_mev[first if last is None else last]
+        return f"{energy_label(self.low_mev[first])} to {energy_label(high_mev)}"
+
     def _snap(self, ln_energies: Floats, tolerance: float = SAME_EDGE) -> Floats:
         nearest = self.ln_edges[abs(self.ln_edges - ln_energies[:, None]).argmin(axis=1)]
         return np.where(abs(nearest - ln_energies) < tolerance, nearest, ln_energies)
 
     def __str__(self) -> str:
-        return f"{len(self)} groups, {energy_label(self.edges_mev[0])} to {energy_label(self.edges_mev[-1])}"
+        return f"{len(self)} groups, {self.group_label(0, -1)}"
 
 
 def energy_label(energy_mev: float, digits: int = 3) -> str:

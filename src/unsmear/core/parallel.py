@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Yield `function(item)` in order. Each item must carry its own seed, so that the place does not matter."""
+    """Yield `function(item)` in order. Each item carries its own seed, so the place does not matter."""
     import joblib
 
     tasks = list(items)

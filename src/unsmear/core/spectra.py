@@ -21,7 +21,7 @@ class Spectra:
     def __post_init__(self) -> None:
         if self.fluence.shape != (len(self.names), len(self.grid)):
             raise InputError(
-                f"{len(self.names)} spectra on {len(self.grid)} groups cannot have shape {self.fluence.shape}."
+                f"{len(self.names)} spectra on {len(self.grid)} groups cannot be {self.fluence.shape}."
             )
         if not (np.isfinite(self.fluence).all() and (self.fluence >= 0).all()):
             raise InputError("a spectrum's fluence must be finite and not negative in every group.")

@@ -4,7 +4,6 @@ import csv
 import gzip
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ import polars as pl
 
 from unsmear.core.arrays import Floats
 from unsmear.core.errors import InputError
+from unsmear.core.names import name_key
 
 MAX_FILE_BYTES = 200_000_000
 _SAMPLE_ROWS = 100
@@ -27,11 +27,6 @@ _UNIT_CELL = re.compile(r"[(\[].*[)\]]|[kmg]?ev|cm\^?[2²]|s|cps|cpm|1/s|%|-|", 
 _NOT_MEASURED = ["", "-", "–", "—", "na", "n/a", "n.a.", "#n/a", "nan", "null"]
 
 Row = tuple[int, list[str]]  # line number and cells
-
-
-def name_key(name: str) -> str:
-    """A name without its letter case and spacing, for comparing."""
-    return re.sub(r"[\s_\-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 def split_unit(heading: str) -> tuple[str, str]:
