@@ -50,6 +50,7 @@ class Table:
     title: str = ""
     separator: str = ","
     decimal: str | None = None
+    positions: tuple[int, ...] = ()  # of the columns in the file, where empty ones count too
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
@@ -166,8 +167,8 @@ def read_table(
     body = [row for row in body if not _is_remark(row[1])]
     if not body:
         raise InputError(f"{path} has no rows of data. Check that it is the right file.")
-    names, grid = _rectangular(path, header, body)
-    return Table(path, names, grid, [line for line, _ in body], title, separator, decimal)
+    names, grid, positions = _rectangular(path, header, body)
+    return Table(path, names, grid, [line for line, _ in body], title, separator, decimal, positions)
 
 
 def _too_large(path: Path) -> InputError:
@@ -278,7 +279,9 @@ def _headings(cells: list[str], separator: str) -> list[str]:
     return [re.sub(r"^(#\s+|#(?=[a-zA-Z])|'(?=[=+\-@]))", "", cell.strip()) for cell in cells]
 
 
-def _rectangular(path: Path, header: list[str], body: list[Row]) -> tuple[tuple[str, ...], list[list[str]]]:
+def _rectangular(
+    path: Path, header: list[str], body: list[Row]
+) -> tuple[tuple[str, ...], list[list[str]], tuple[int, ...]]:
     """Give all rows one width and drop empty columns; a row with cells added or lost is refused."""
     width = len(header) or len(body[0][1])
     named = max((i + 1 for i, name in enumerate(header) if name), default=width)
@@ -293,4 +296,4 @@ def _rectangular(path: Path, header: list[str], body: list[Row]) -> tuple[tuple[
     header = header or [""] * width
     kept = [i for i in range(width) if header[i] or any(cells[i].strip() for _, cells in body)]
     rows = [cells if len(kept) == width else [cells[i] for i in kept] for _, cells in body]
-    return tuple(header[i] for i in kept), rows
+    return tuple(header[i] for i in kept), rows, tuple(kept)
