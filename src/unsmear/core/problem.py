@@ -18,6 +18,9 @@ class Quantities:
     curves: Floats  # (quantities, groups)
     denominators: Ints  # (quantities,): a row of `curves`, or -1 for none
 
+    def with_curves(self, curves: Floats) -> "Quantities":
+        return Quantities(curves, self.denominators)
+
     def evaluate(self, xp: Namespace, spectrum: Array) -> Array:
         """Shaped (measurements, quantities)."""
         sums = spectrum @ self.curves.T

@@ -1,0 +1,1 @@
+"""Made-up neutron spectra to train on."""
