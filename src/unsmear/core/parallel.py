@@ -1,5 +1,6 @@
 """The one parallel map: over the local cores, or over a Dask cluster."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -18,7 +19,13 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
     if len(tasks) < 2:
         return map(function, tasks)
     run = joblib.Parallel(n_jobs=-1, return_as="generator", batch_size=1)
-    return iter(run(joblib.delayed(function)(task) for task in tasks))
+    return iter(run(joblib.delayed(_in_worker)(function, task) for task in tasks))
+
+
+def _in_worker(function: Callable[[Item], Result], item: Item) -> Result:
+    # joblib and Dask give BLAS one thread, but not JAX, whose rounding depends on how many it has.
+    os.environ.setdefault("PJRT_NPROC", "1")
+    return function(item)
 
 
 @contextmanager
