@@ -58,6 +58,14 @@ def update(backend: Backend, matrix: Array, data: Array, mean: Array, scale: Arr
     return Update(mean + scale * step, step, backend.xp.maximum(1 - explained, 1e-8), gain, surprise, inverse)
 
 
+def rough_fluence(xp: Namespace, matrix: Array, values: Array, weights: Array, shape: Array) -> Array:
+    """The fluence at which a spectrum of this shape roughly fits."""
+    share = (weights > 0) / xp.maximum(matrix.max(axis=-1), 1e-300)
+    seen = xp.maximum(values, 0.5 / xp.where(weights > 0, weights, 1))  # positive even below background
+    expected = (matrix * shape[..., None, :]).sum(axis=-1) / shape.sum(axis=-1, keepdims=True)
+    return ((share * seen).sum(axis=-1) / (share * expected).sum(axis=-1))[:, None]
+
+
 def whitened(matrix: Array, values: Array, weights: Array) -> tuple[Array, Array]:
     """The matrix and the readings in units of σ; by QR, with no more rows than groups."""
     matrices, data = weights[..., None] * matrix, weights * values

@@ -29,7 +29,6 @@ class Response:
     built_in: bool = False
     calibration: float | None = None
     calibration_uncertainty: float | None = None
-    dead_time_s: float = 0.0
     notes: tuple[str, ...] = ()
     sources: tuple[Path, ...] = ()
 

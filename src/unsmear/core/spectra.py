@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,8 @@ class Spectra:
     grid: EnergyGrid
     names: tuple[str, ...]
     fluence: Floats
+    notes: tuple[str, ...] = ()  # on how its files were read
+    sources: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         if self.fluence.shape != (len(self.names), len(self.grid)):

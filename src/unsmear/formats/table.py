@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -51,6 +51,7 @@ class Table:
     separator: str = ","
     decimal: str | None = None
     positions: tuple[int, ...] = ()  # of the columns in the file, where empty ones count too
+    transposed: bool = False  # `lines` then counts the file's columns
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
@@ -82,9 +83,26 @@ class Table:
                 raise InputError(f"{place}: {cause}. Type the number alone, without a unit or a note.")
         return values.reshape(len(self.rows), len(columns))
 
+    def renamed(self, header: Sequence[str]) -> "Table":
+        """With headings that the user gave."""
+        if len(header) != len(self.header):
+            raise InputError(
+                f"{self.path} has {len(self.header)} columns, but the instrument file names {len(header)}. "
+                'Name each one, using "ignore" for those not needed.'
+            )
+        return replace(self, header=tuple(header))
+
+    def require_filled(self, values: Floats, column: int) -> Floats:
+        """Pass on a column's numbers, unless one is missing."""
+        for row in np.flatnonzero(np.isnan(values))[:1]:
+            raise InputError(f"{self.place(row, column)}: the cell is empty. Give a number, if need be 0.")
+        return values
+
     def place(self, row: int, column: int) -> str:
         """Where a cell is, for a message."""
         name = f"'{self.header[column]}'" if self.header[column] else column + 1
+        if self.transposed:
+            return f"{self.path}, row {name}, column {self.lines[row]}"
         return f"{self.path}, line {self.lines[row]}, column {name}"
 
 
@@ -121,6 +139,10 @@ def find_decimal_mark(cells: pl.Series, separator: str, path: Path) -> str:
     )
 
 
+def is_workbook(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods")
+
+
 def read_text(path: Path, *, head_bytes: int | None = None) -> str:
     """A text file, gzipped or not; with `head_bytes`, only the whole lines of its start."""
     try:
@@ -149,7 +171,7 @@ def read_table(
 
     With `head_bytes` only the start is read: enough to learn the layout of a file too large to hold.
     """
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+    if is_workbook(path):
         separator, cells = "", _workbook_cells(path)
     else:
         text = read_text(path, head_bytes=head_bytes)

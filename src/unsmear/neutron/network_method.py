@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from unsmear.core.arrays import Floats
-from unsmear.core.gaussian import NUMPY, apply, update, whitened
+from unsmear.core.gaussian import NUMPY, apply, rough_fluence, update, whitened
 from unsmear.core.grid import EnergyGrid
 from unsmear.core.problem import Problem, Solution
 from unsmear.core.response import Response
@@ -54,7 +54,7 @@ class AnyInstrumentNetwork:
         response = widened(problem.matrix)
         coverage = widened(problem.grid.lethargy[None]) / self.grid.lethargy
         shape = weights["mean_shape"] * coverage[0]
-        unit = network.rough_fluence(np, response, problem.values, problem.weights, shape)
+        unit = rough_fluence(np, response, problem.values, problem.weights, shape)
         matrix, data = whitened(response, problem.values / unit, problem.weights * unit)
         result = network.forward(NUMPY, weights, self._kernels, matrix, data, coverage.repeat(count, axis=0))
         spectrum = self._repaired(matrix, result.spectrum, result.last.mean)

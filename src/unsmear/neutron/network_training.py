@@ -8,7 +8,7 @@ import numpy as np
 
 from unsmear.core.arrays import Array, Floats
 from unsmear.core.errors import require_range
-from unsmear.core.gaussian import Backend, apply
+from unsmear.core.gaussian import Backend, apply, rough_fluence
 from unsmear.core.problem import QUANTILES, Quantities
 from unsmear.core.progress import Progress, silent
 from unsmear.core.spectra import Spectra
@@ -150,7 +150,7 @@ def _measure(examples: Examples, rows: Array, key: Array) -> tuple[Array, Array,
 
     values = clean + sigma(clean) * jax.random.normal(noise_key, clean.shape, jnp.float32)
     weights = jnp.where(clean > 0, 1 / sigma(values), 0)  # users know σ only from what they measured
-    unit = network.rough_fluence(jnp, matrix, values, weights, examples.mean_shape * coverage)
+    unit = rough_fluence(jnp, matrix, values, weights, examples.mean_shape * coverage)
     return truth / unit, matrix * (weights * unit)[..., None], values * weights, coverage
 
 

@@ -1,18 +1,21 @@
 """The sums over a spectrum that every result reports."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from unsmear.core.curve import Curve
 from unsmear.core.grid import EnergyGrid
+from unsmear.core.names import require_distinct
 from unsmear.core.problem import Quantities
+from unsmear.core.unfolded import Row
 
 BANDS_MEV = {
     "thermal": (1e-30, 4e-7),
     "epithermal": (4e-7, 0.1),
     "fast": (0.1, 20),
-    "high_energy": (20, 1e30),
+    "high-energy": (20, 1e30),
 }
 FLUENCE, FIRST_SHARE, MEAN_ENERGY, H10 = 0, 1, 5, 6  # rows of `reported_quantities`
 
@@ -26,3 +29,17 @@ def reported_quantities(grid: EnergyGrid, doses: Sequence[Curve], own: Sequence[
     rows += [(curve.on(grid), H10) for curve in own]
     curves, denominators = zip(*rows, strict=True)
     return Quantities(np.array(curves), np.array(denominators))
+
+
+@lru_cache(maxsize=16)
+def reported_rows(doses: tuple[Curve, ...], own: tuple[Curve, ...], per: str) -> tuple[Row, ...]:
+    """The names and units of `reported_quantities`, for readings that are per `per`."""
+    suffix = f"/{per}" if per else ""
+    rows = [Row("fluence", "1/cm²" + suffix, "field")]
+    rows += [Row(f"{band} share", "", "share") for band in BANDS_MEV]
+    rows += [Row("mean energy", "MeV", "field")]
+    rows += [Row(curve.name, curve.unit + suffix, "dose", curve) for curve in doses]
+    rows += [Row(curve.name, curve.unit + suffix, "own", curve) for curve in own]
+    rows += [Row(f"{c.name} per H*(10)", "" if c.unit == "pSv" else f"{c.unit}/pSv", "ratio") for c in own]
+    require_distinct([row.name for row in rows], "quantity")
+    return tuple(rows)

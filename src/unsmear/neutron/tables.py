@@ -95,6 +95,7 @@ def dose_table(table: str) -> tuple[Curve, ...]:
     )
 
 
+@cache
 def dose_curves() -> tuple[Curve, ...]:
     """Every dose quantity, H*(10) first."""
     return tuple(curve for table in DOSE_SOURCES for curve in dose_table(table))

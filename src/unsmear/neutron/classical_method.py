@@ -1,0 +1,108 @@
+"""The classical methods behind the common interface, with intervals."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from unsmear.classical.gravel import gravel_rule
+from unsmear.classical.mlem import mlem_rule
+from unsmear.classical.penalised import maximum_entropy, solve_penalised, tikhonov
+from unsmear.classical.stopping import Stop, iterate
+from unsmear.core.arrays import Bools, Floats
+from unsmear.core.curve import Curve
+from unsmear.core.gaussian import NUMPY, apply, rough_fluence, smooth_kernel, update, whitened
+from unsmear.core.grid import EnergyGrid
+from unsmear.core.problem import NORMAL_QUANTILES, Problem, Solution
+from unsmear.core.response import Response
+from unsmear.core.spectra import Spectra
+from unsmear.neutron import tables
+
+# How far another prior could move a result: the 1σ of changes over these lengths in ln E, as a share of the
+# result plus _GENERIC_SHARE of the library's mean. Chosen for coverage on the 62 library spectra.
+_PRIOR_SPREAD = {1.5: 0.55, 0.3: 0.5}
+_GENERIC_SHARE = 0.25
+_PARAMETRIC_FREEDOM = 5  # parameters that a few spheres really fix
+
+
+def _parametric(problem: Problem, start: Floats, stop: Stop) -> tuple[Floats, Bools | None]:
+    from unsmear.neutron.parametric import fit_readings
+
+    return fit_readings(problem), None
+
+
+SOLVERS: dict[str, Callable[[Problem, Floats, Stop], tuple[Floats, Bools | None]]] = {
+    "mlem": partial(iterate, mlem_rule),
+    "gravel": partial(iterate, gravel_rule),
+    "maxed": partial(solve_penalised, maximum_entropy),
+    "tikhonov": partial(solve_penalised, tikhonov),
+    "parametric": _parametric,
+}
+
+
+@lru_cache(maxsize=8)
+def _generic_prior(grid: EnergyGrid) -> tuple[Floats, Floats]:
+    """The library's mean on `grid`, summing to 1, and the kernel of changes to a prior."""
+    library = tables.library()
+    per_lethargy = Curve("mean", library.grid, library.fluence.mean(axis=0) / library.grid.lethargy)
+    mean, ln_energy = per_lethargy.on(grid) * grid.lethargy, np.log(grid.centres_mev)
+    kernel = sum(size**2 * smooth_kernel(ln_energy, length) for length, size in _PRIOR_SPREAD.items())
+    return mean / mean.sum(), kernel + 0.3**2 * np.eye(len(grid))
+
+
+@dataclass(frozen=True)
+class ClassicalMethod:
+    """`prior_scale` fixes the prior's size, as a UMG deck may; None fits it to the readings."""
+
+    name: str
+    prior: Spectra | None = None
+    stop: Stop = Stop()  # noqa: RUF009 (it is frozen)
+    prior_scale: float | None = None
+
+    def grid_for(self, response: Response) -> EnergyGrid:
+        return response.grid
+
+    def solve(self, problem: Problem) -> Solution:
+        generic, kernel = _generic_prior(problem.grid)
+        shape = generic if self.prior is None else self.prior.normalised_on(problem.grid).fluence.mean(axis=0)
+        shape = shape + 1e-30  # so that every detector sees some of it
+        unit = rough_fluence(np, problem.matrix, problem.values, problem.weights, shape)
+        start = unit * shape
+        if self.prior is not None and self.prior_scale is not None:
+            fixed = self.prior_scale * self.prior.grid.rebin(self.prior.fluence[0], problem.grid)
+            start = np.broadcast_to(fixed + 1e-30 * fixed.sum(), start.shape)
+        spectrum, converged = SOLVERS[self.name](problem, start, self.stop)
+
+        # The error model: the truth is the result times smooth unknown changes, as far as the readings allow.
+        unit = rough_fluence(np, problem.matrix, problem.values, problem.weights, generic)
+        scale = (
+            spectrum + _GENERIC_SHARE * np.maximum(spectrum.sum(axis=1, keepdims=True), 0.3 * unit) * generic
+        )
+        matrix, data = whitened(problem.matrix, problem.values, problem.weights)
+        refit = update(NUMPY, matrix, data, spectrum, scale, kernel)
+        shift = refit.mean - spectrum  # the part of the readings that the method stopped short of
+        group_variance = scale**2 * kernel.diagonal() * refit.variance_left + shift**2
+
+        gradients = problem.quantities.gradients(np, spectrum)
+        gain = refit.gain * scale[:, None]
+        follows = gradients @ gain.mT
+        blind = (gradients - follows @ matrix) * scale[:, None]
+        unresolved = np.einsum("nqg,nqg->nq", blind @ kernel, blind)
+        noise = np.einsum("nqd,nqd->nq", follows, follows)
+        variance = unresolved + noise + apply(gradients, shift) ** 2
+
+        covariance = None
+        if problem.wants_covariance:
+            prior = kernel * scale[:, None] * scale[..., None]
+            covariance = prior - gain.mT @ matrix @ prior + shift[:, None] * shift[..., None]
+        count = np.count_nonzero(problem.weights, axis=1).astype(float)
+        return Solution(
+            spectrum=spectrum,
+            spectrum_offsets=np.sqrt(group_variance)[..., None] * NORMAL_QUANTILES,
+            quantity_offsets=np.sqrt(variance)[..., None] * NORMAL_QUANTILES,
+            noise_share=noise / np.maximum(variance, np.finfo(float).tiny),
+            dof=count - _PARAMETRIC_FREEDOM if converged is None else count,
+            converged=converged,
+            covariance=covariance,
+        )

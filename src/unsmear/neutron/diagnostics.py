@@ -1,0 +1,155 @@
+"""Whether a result fits its readings; if not, whether any spectrum does, and which reading is to blame."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import chdtrc
+
+from unsmear.core.arrays import Floats, Ints
+from unsmear.core.flags import Flag
+from unsmear.core.problem import Problem, Solution
+from unsmear.core.readings import Readings
+
+ALARM_LEVEL = 0.003  # the chance of a false alarm on good readings
+_CLEAR_LEAD = 4  # in χ²: by this much one reading must explain the misfit better than any other
+_MOST_TO_BLAME = 64  # among more detectors, one reading seldom matters and the search is slow
+
+
+def p_value(chi2: Floats | float, dof: Floats | float) -> Floats:
+    return chdtrc(np.maximum(dof, 1), chi2)
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    solution: Solution
+    chi2: Floats
+    p_any: Floats
+    flags: dict[int, list[Flag]]  # by row, for the few rows that have any
+
+
+def diagnose(problem: Problem, solution: Solution, readings: Readings, *, rescue: bool) -> Diagnosis:
+    """The costly non-negative fits run only where the result's own χ² is suspicious.
+
+    With `rescue`, a result that misses readings which some spectrum fits is moved until it fits.
+    """
+    chi2 = (problem.residuals(solution.spectrum) ** 2).sum(axis=1)
+    p_any = np.ones(len(chi2))
+    flags: dict[int, list[Flag]] = {}
+    for row in np.flatnonzero(p_value(chi2, solution.dof) < ALARM_LEVEL).tolist():
+        used = np.flatnonzero(problem.weights[row])
+        weights = problem.weights[row, used]
+        matrix, data = problem.matrix[used] * weights[:, None], problem.values[row, used] * weights
+        best, best_chi2, p_any[row] = _best_fit(matrix, data)
+        if p_any[row] < ALARM_LEVEL:
+            flags[row] = _blame(matrix, data, used, readings)
+            p_any[row] = _cautious_p(matrix, data, best, best_chi2)
+        elif rescue:
+            worst = used[abs(matrix @ solution.spectrum[row] - data).argmax()]
+            flags[row] = [_unusual(readings.detectors[worst])]
+            solution, chi2[row] = _rescued(problem, solution, row, matrix, data, best)
+        else:
+            flags[row] = [_POOR_FIT]
+    signal = (np.maximum(problem.values * problem.weights, 0) ** 2).sum(axis=1)
+    stated = np.count_nonzero(problem.weights, axis=1)
+    for flag, raised in (
+        (_NOT_CONVERGED, None if solution.converged is None else ~solution.converged),
+        (_PRIOR_CONFLICT, solution.prior_conflict),
+        (_NO_SIGNAL, p_value(signal, stated / 2) > ALARM_LEVEL),
+    ):
+        for row in [] if raised is None else np.flatnonzero(raised).tolist():
+            flags.setdefault(row, []).append(flag)
+    return Diagnosis(solution, chi2, p_any, flags)
+
+
+def _best_fit(matrix: Floats, data: Floats) -> tuple[Floats, float, float]:
+    """The non-negative spectrum with the least χ², that χ², and its p-value."""
+    from scipy.optimize import nnls
+
+    norms = np.linalg.norm(matrix, axis=0)
+    norms[norms <= 1e-9 * norms.max()] = np.inf  # a group that is all but unseen must not soak up noise
+    amounts, distance = nnls(matrix / norms, data, maxiter=50 * max(matrix.shape))
+    return amounts / norms, distance**2, float(p_value(distance**2, len(data) - np.count_nonzero(amounts)))
+
+
+def _cautious_p(matrix: Floats, data: Floats, best: Floats, chi2: float) -> float:
+    """The p-value for the far tail, which a large batch reaches.
+
+    A reading that came out low got too small a relative σ. The best fit's refolded value undoes that.
+    """
+    refolded = matrix @ best
+    widening = np.clip(refolded / np.maximum(data, 1), 1, 1.5)
+    return _best_fit(matrix / widening[:, None], data / widening)[2] if chi2 < 200 else 0.0
+
+
+def _blame(matrix: Floats, data: Floats, used: Ints, readings: Readings) -> list[Flag]:
+    advice = (
+        "No spectrum gives these readings within their uncertainties, so do not use this result. Look for a "
+        "typing error, swapped detectors, a field that changed, or too small an --uncertainty."
+    )
+    flags = [Flag("inconsistent", f"{advice} {readings.sigma_hint}".strip())]
+    if not 2 < len(data) <= _MOST_TO_BLAME:
+        return flags
+    fits = [_best_fit(np.delete(matrix, out, 0), np.delete(data, out)) for out in range(len(data))]
+    least = min(chi2 for _, chi2, _ in fits)
+    close = [out for out, (_, chi2, _) in enumerate(fits) if chi2 < least + _CLEAR_LEAD]
+    if not any(fits[out][2] >= ALARM_LEVEL for out in close):
+        return flags
+    names = [readings.detectors[used[out]] for out in close]
+    if len(names) == 1:
+        advice = (
+            f"Without {names[0]} the readings fit. Check or repeat it, or unfold with --exclude '{names[0]}'."
+        )
+        return [*flags, Flag(f"outlier:{names[0]}", advice)]
+    advice = (
+        f"One of {', '.join(names)} is likely wrong; the readings cannot say which. Check or repeat them."
+    )
+    return [*flags, Flag("suspects:" + "|".join(names), advice)]
+
+
+def _rescued(
+    problem: Problem, solution: Solution, row: int, matrix: Floats, data: Floats, best: Floats
+) -> tuple[Solution, float]:
+    """Move one spectrum toward the best fit until little is left to gain, and widen its intervals."""
+    start = solution.spectrum[row].copy()
+    path = start + np.linspace(0, 1, 101)[:, None] * (best - start)
+    chi2 = ((path @ matrix.T - data) ** 2).sum(axis=1)
+    stop = int(np.argmax(chi2 <= max(chi2[-1] + 1, solution.dof[row])))
+    solution.spectrum[row] = path[stop]
+    sums = problem.quantities.evaluate(np, path[[0, stop]])
+    for offsets, move in (
+        (solution.spectrum_offsets, path[stop] - start),
+        (solution.quantity_offsets, sums[1] - sums[0]),
+    ):
+        offsets[row] += abs(move)[:, None] * [-1, -0.5, 0.5, 1]
+    dof = solution.dof.copy()
+    dof[row] = max(dof[row], len(data) - np.count_nonzero(best))
+    return replace(solution, dof=dof), float(chi2[stop])
+
+
+def _unusual(detector: str) -> Flag:
+    return Flag(
+        "unusual",
+        f"Only a spectrum unlike the known fields gives these readings; {detector} stands out most. Check it. "
+        "If it is right, treat the widened intervals as rough, and give a --prior if you have one.",
+    )
+
+
+_POOR_FIT = Flag(
+    "poor-fit",
+    "This spectrum does not give the readings back, though another would. Do not use it: try another "
+    "--method, --prior or --model.",
+)
+_NOT_CONVERGED = Flag(
+    "not-converged",
+    "The method stopped before χ² reached its target. Try more --max-iterations, a closer --prior or a "
+    "higher --chi2-target.",
+)
+_PRIOR_CONFLICT = Flag(
+    "prior-conflict",
+    "The readings contradict the prior, so it was not used. Check it, or raise --prior-uncertainty.",
+)
+_NO_SIGNAL = Flag(
+    "no-signal",
+    "These readings cannot be told from zero. Use the upper end of the interval as a limit, not the value "
+    "or the shape. Count for longer to get more.",
+)
