@@ -6,6 +6,10 @@ from typing import Annotated
 
 import typer
 
+from unsmear.cli.generate import generate
+from unsmear.cli.study import study
+from unsmear.cli.train import train
+from unsmear.cli.tune import tune
 from unsmear.core.errors import InputError
 from unsmear.core.version import __version__
 
@@ -20,6 +24,10 @@ demo_app = typer.Typer()
 study_app = typer.Typer()
 app.add_typer(demo_app, name="demo")
 app.add_typer(study_app, name="study")
+study_app.callback(invoke_without_command=True)(study)
+app.command()(generate)
+app.command()(train)
+app.command()(tune)
 
 
 def _print_version(wanted: bool) -> None:

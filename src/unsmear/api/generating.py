@@ -1,0 +1,109 @@
+"""Making spectra to train on."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+from unsmear.api.loading import Source, read_grid, read_spectra
+from unsmear.core.errors import InputError
+from unsmear.core.grid import EnergyGrid
+from unsmear.core.spectra import Spectra
+from unsmear.formats.output import result_file
+from unsmear.formats.parameters import write_parameters
+from unsmear.formats.settings import read_settings
+from unsmear.formats.spectra import write_spectra
+from unsmear.neutron.generators.catalogue import (
+    GENERATORS,
+    NETWORK,
+    Parameters,
+    generator_named,
+    require_count,
+)
+
+GivenParameters: TypeAlias = Source | Parameters | Mapping[str, float] | None
+PAPER_LIBRARY = "iaea-library"  # the default, so that the other 189 spectra remain a fair test
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+def generate(
+    generator: str,
+    count: int,
+    *,
+    grid: Source | EnergyGrid | None = None,
+    library: Source | Spectra | None = None,
+    parameters: GivenParameters = None,
+    seed: int = 0,
+    out: Source | None = None,
+    plot: Source | None = None,
+    save_parameters: Source | None = None,
+    overwrite: bool = False,
+) -> Spectra:
+    """`count` spectra that each sum to 1, on `grid`: by default the library's.
+
+    `parameters` is a file, or some of the generator's parameters by name. `out`, `plot` and
+    `save_parameters` are files to write: the spectra, a picture of the first few, and the parameters.
+    """
+    chosen = read_parameters(parameters, generator)
+    known = read_spectra(PAPER_LIBRARY if library is None else library)
+    groups = known.grid if grid is None else read_grid(grid)
+    require_count(count, len(groups))
+    if library is not None:
+        known.normalised_on(groups)  # refuses a library that lies off the grid, for any generator
+    if plot is not None and Path(plot).suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"--plot is {plot}; give a name that ends in {', '.join(_PLOT_SUFFIXES)}.")
+    targets = [Path(place) for place in (out, plot, save_parameters) if place is not None]
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise InputError("--out, --plot and --save-parameters name the same file. Give each its own.")
+    with ExitStack() as stack:
+        inputs = files_among(grid, library, parameters)
+        scratch = {
+            target: stack.enter_context(result_file(target, overwrite=overwrite, inputs=inputs))
+            for target in targets
+        }
+        name = chosen.generator
+        names = tuple(f"{name}-{number}" for number in range(1, count + 1))
+        spectra = Spectra(groups, names, chosen.draw(seed, count, groups, known))
+        if out is not None:
+            write_spectra(scratch[Path(out)], spectra)
+        if plot is not None:
+            from unsmear.report.augmentation import examples_figure
+
+            examples_figure(groups, {GENERATORS[name].label: spectra.fluence}).savefig(
+                scratch[Path(plot)], dpi=150
+            )
+        if save_parameters is not None:
+            save(scratch[Path(save_parameters)], chosen)
+    return spectra
+
+
+def read_parameters(given: GivenParameters, generator: str | None) -> Parameters:
+    """The parameters for `generator`, or for the one that they name. Those of another one are refused."""
+    place = f"{given}: " if isinstance(given, str | PathLike) else ""
+    read = given if isinstance(given, Parameters) else Parameters()
+    if isinstance(given, str | PathLike):
+        read = read_settings(Path(given), read)
+    if not (generator or read.generator):
+        raise InputError(f"give --generator: one of {', '.join(GENERATORS)}.")
+    name = generator_named(generator or read.generator)
+    for other in [generator_named(read.generator or name), *read.changed_sections()]:
+        if other not in (name, NETWORK):
+            raise InputError(
+                f"{place}the parameters are for {other}, not for {name}. Give a file for {name}."
+            )
+    return replace(read, generator=name).changed(name, given if isinstance(given, Mapping) else {})
+
+
+def save(path: Path, parameters: Parameters, comment: str = "", also: str = "") -> None:
+    """Write the generator's section, the section `also`, and any other that differs from the defaults."""
+    sections = filter(None, [parameters.generator, also, *parameters.changed_sections()])
+    write_parameters(
+        path, parameters.generator, {name: parameters.section(name) for name in sections}, comment
+    )
+
+
+def files_among(*arguments: object) -> list[Path]:
+    """The arguments that name files, which no result may replace."""
+    return [Path(given) for given in arguments if isinstance(given, str | PathLike) and Path(given).is_file()]

@@ -1,0 +1,87 @@
+"""The generators by name, and the parameters that a file may set."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from unsmear.core.arrays import Floats
+from unsmear.core.errors import InputError
+from unsmear.core.grid import EnergyGrid
+from unsmear.core.spectra import Spectra
+from unsmear.neutron.dense_layers import DenseSettings
+from unsmear.neutron.generators.baselines import PsaParameters, RandParameters, psa, rand
+from unsmear.neutron.generators.fruit import FruitParameters, fruit
+from unsmear.neutron.generators.gauss import Gauss1Parameters, Gauss2Parameters, gauss1, gauss2
+from unsmear.neutron.generators.mixture import MixtureParameters, mixture
+
+MOST_CELLS = 100_000_000  # spectra × groups
+MOST_SPECTRA = 2_000_000
+NETWORK = "network"
+
+
+@dataclass(frozen=True)
+class Generator:
+    label: str
+    draw: Callable[[np.random.Generator, int, EnergyGrid, Spectra, Any], Floats]
+    reads_library: bool
+
+
+GENERATORS = {
+    "rand": Generator("RAND", rand, reads_library=False),
+    "psa": Generator("PSA", psa, reads_library=True),
+    "gauss1": Generator("GAUSS-1", gauss1, reads_library=False),
+    "gauss2": Generator("GAUSS-2", gauss2, reads_library=False),
+    "fruit": Generator("FRUIT", fruit, reads_library=True),
+    "mixture": Generator("mixture", mixture, reads_library=True),
+}
+
+
+def generator_named(name: str) -> str:
+    """The key of a generator, which may be written as in the paper: GAUSS-1."""
+    key = re.sub(r"[\s_-]", "", name.casefold())
+    if key not in GENERATORS:
+        raise InputError(f"there is no generator '{name}'. Choose from: {', '.join(GENERATORS)}.")
+    return key
+
+
+def require_count(count: int, width: int, least: int = 1) -> None:
+    """Refuse too few spectra, or too many of `width` numbers each."""
+    most = min(MOST_SPECTRA, MOST_CELLS // width)
+    if not least <= count <= most:
+        raise InputError(f"--count is {count:,}; give from {least} to {most:,} spectra of this size.")
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """A generator's name, a section for each generator, and one for the dense network."""
+
+    generator: str = ""
+    rand: RandParameters = field(default_factory=RandParameters)
+    psa: PsaParameters = field(default_factory=PsaParameters)
+    gauss1: Gauss1Parameters = field(default_factory=Gauss1Parameters)
+    gauss2: Gauss2Parameters = field(default_factory=Gauss2Parameters)
+    fruit: FruitParameters = field(default_factory=FruitParameters)
+    mixture: MixtureParameters = field(default_factory=MixtureParameters)
+    network: DenseSettings = field(default_factory=DenseSettings)
+
+    def section(self, name: str) -> dict[str, float]:
+        return asdict(getattr(self, name))
+
+    def changed(self, section: str, values: Mapping[str, float]) -> "Parameters":
+        known = self.section(section)
+        for name in sorted(values.keys() - known.keys())[:1]:
+            raise InputError(f"{section} has no parameter '{name}'. It has: {', '.join(known) or 'none'}.")
+        return replace(self, **{section: replace(getattr(self, section), **values)})
+
+    def changed_sections(self) -> list[str]:
+        """Those that differ from the defaults."""
+        defaults = Parameters()
+        return [name for name in (*GENERATORS, NETWORK) if self.section(name) != defaults.section(name)]
+
+    def draw(self, seed: int | list[int], count: int, grid: EnergyGrid, library: Spectra) -> Floats:
+        """Spectra of our generator, shaped (count, groups)."""
+        draw = GENERATORS[self.generator].draw
+        return draw(np.random.default_rng(seed), count, grid, library, getattr(self, self.generator))
