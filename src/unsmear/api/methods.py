@@ -60,7 +60,7 @@ def choose_methods(
 
 def _network(model: Source | None, prior: Spectra | None, prior_uncertainty: float) -> Described:
     if model is None:
-        method, settings = _shipped()
+        method, settings = shipped_network()
     else:
         path = Path(model)
         method, settings = (
@@ -74,7 +74,7 @@ def _network(model: Source | None, prior: Spectra | None, prior_uncertainty: flo
 
 
 @cache
-def _shipped() -> Described:
+def shipped_network() -> Described:
     return _loaded(SHIPPED_MODEL, 0)
 
 

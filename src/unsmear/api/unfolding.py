@@ -74,7 +74,7 @@ def unfold(
         covariance: Keep the spectrum's covariance.
     """
     response = read_response(response)
-    readings, single = _as_readings(readings, response, sigma)
+    readings, single = as_readings(readings, response, sigma)
     relative = _per_reading("uncertainty", uncertainty, readings)
     for extreme in (relative.min(), relative.max()):
         require_range("the relative uncertainty", extreme, 0, 1)
@@ -151,7 +151,7 @@ def unfold(
     return replace(results[0], others=tuple(results[1:])) if results[1:] else results[0]
 
 
-def _as_readings(given: Any, response: Response, sigma: PerReading | None) -> tuple[Readings, bool]:
+def as_readings(given: Any, response: Response, sigma: PerReading | None) -> tuple[Readings, bool]:
     """The readings, and whether they are a single measurement without an axis of its own."""
     if isinstance(given, str | PathLike):
         given = read_readings(given, response)

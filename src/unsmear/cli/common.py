@@ -1,7 +1,7 @@
 """Options and terminal output that the commands share."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -9,14 +9,13 @@ import typer
 
 from unsmear.core.errors import InputError
 from unsmear.core.progress import Progress
+from unsmear.core.units import MEV_PER_UNIT, SECONDS_PER_UNIT
 
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace an earlier result of unsmear's.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, help="The same seed gives the same result.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask cluster, not on the local cores.")
 ]
-
-_MEV_PER_UNIT = {"mev": 1.0, "kev": 1e-3, "ev": 1e-6, "gev": 1e3, "": 1.0}
 
 
 def _number_and_unit(option: str, text: str, units: tuple[str, ...], example: str) -> tuple[float, str]:
@@ -36,8 +35,28 @@ def parse_fraction(option: str, text: str) -> float:
 
 def parse_energy_mev(option: str, text: str) -> float:
     """'20MeV', '500 keV', or a bare number of MeV."""
-    value, unit = _number_and_unit(option, text, tuple(_MEV_PER_UNIT), "20MeV or 500keV")
-    return value * _MEV_PER_UNIT[unit]
+    value, unit = _number_and_unit(option, text, (*MEV_PER_UNIT, ""), "20MeV or 500keV")
+    return value * MEV_PER_UNIT[unit or "mev"]
+
+
+def parse_seconds(option: str, text: str) -> float:
+    """'300', '5min' or '4.5us'."""
+    plain = text.replace("µ", "u").replace("μ", "u")
+    value, unit = _number_and_unit(option, plain, tuple(SECONDS_PER_UNIT), "300s, 5min or 4.5us")
+    return value * SECONDS_PER_UNIT[unit]
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Plain aligned columns, which stay whole in a log and treat users' text as text."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        typer.echo("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def printable(text: str) -> str:
+    """Without the control characters by which a name could rewrite the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 @contextmanager

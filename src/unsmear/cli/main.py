@@ -7,9 +7,12 @@ from typing import Annotated
 import typer
 
 from unsmear.cli.generate import generate
+from unsmear.cli.instrument import calibrate, fold, plan
+from unsmear.cli.listing import list_embedded
 from unsmear.cli.study import study
 from unsmear.cli.train import train
 from unsmear.cli.tune import tune
+from unsmear.cli.unfold import demo, unfold
 from unsmear.core.errors import InputError
 from unsmear.core.version import __version__
 
@@ -25,6 +28,12 @@ study_app = typer.Typer()
 app.add_typer(demo_app, name="demo")
 app.add_typer(study_app, name="study")
 study_app.callback(invoke_without_command=True)(study)
+demo_app.callback(invoke_without_command=True)(demo)
+app.command()(unfold)
+app.command()(fold)
+app.command()(calibrate)
+app.command()(plan)
+app.command("list")(list_embedded)
 app.command()(generate)
 app.command()(train)
 app.command()(tune)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -136,13 +137,18 @@ class Unfolded:
         value, bounds, budget = (self._shaped(part[:, row]) for part in parts)
         return Estimate(value, bounds, self.rows[row].unit, f"{self.rows[row].name} {labels}".strip(), budget)
 
+    @cached_property
+    def largest_dose(self) -> float:
+        """The largest H*(10) of all measurements."""
+        return float(self.outcome.sums[:, self._row("H*(10)")].max())
+
     def coefficients(self, name: str = "H*(10)") -> Floats:
         """A dose quantity per unit fluence, in each group."""
         return self._curve(name).on(self.grid)
 
-    def held_share(self, name: str = "H*(10)") -> Floats:
+    def held_share(self, name: str = "H*(10)", measurements: slice = slice(None)) -> Floats:
         """How much of a dose comes from beyond its table, where the last coefficient was held."""
-        doses = self.outcome.spectrum * self.coefficients(name)
+        doses = self.outcome.spectrum[measurements] * self.coefficients(name)
         held = doses @ self._curve(name).held_share(self.grid)
         return self._shaped(held / np.maximum(doses.sum(axis=1), np.finfo(float).tiny))
 

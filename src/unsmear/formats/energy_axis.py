@@ -10,8 +10,8 @@ import numpy as np
 from unsmear.core.arrays import Floats
 from unsmear.core.errors import InputError
 from unsmear.core.grid import SAME_EDGE, EnergyGrid, energy_label
+from unsmear.core.units import MEV_PER_UNIT
 
-MEV_PER_UNIT = {"ev": 1e-6, "kev": 1e-3, "mev": 1.0, "gev": 1e3}
 THERMAL_FLOOR_MEV = 1e-9  # where a thermal group starts, if the file does not say
 _PLAUSIBLE_MEV = (1e-13, 1e7)
 _ROLES = {

@@ -12,20 +12,10 @@ from unsmear.core.arrays import Bools, Floats
 from unsmear.core.errors import InputError
 from unsmear.core.names import find_detector, name_key
 from unsmear.core.readings import Readings
+from unsmear.core.units import SECONDS_PER_UNIT
 from unsmear.formats.readings import Cells, ReadingsOptions, read_cells
 from unsmear.formats.table import split_unit
 
-SECONDS = {
-    "": 1.0,
-    "s": 1.0,
-    "sec": 1.0,
-    "min": 60.0,
-    "h": 3600.0,
-    "ms": 1e-3,
-    "us": 1e-6,
-    "μs": 1e-6,
-    "ns": 1e-9,
-}
 _RATE_SECONDS = {"cps": 1.0, "cpm": 60.0, "hz": 1.0, "s_1": 1.0, "s^_1": 1.0, "s−1": 1.0, "min_1": 60.0}
 
 
@@ -110,16 +100,16 @@ def _seconds(cells: Cells, role: str, default: float | None) -> Floats | float |
     if role not in cells.numbers:
         return default
     unit = name_key(_unit(cells, role))
-    if unit not in SECONDS:
+    if unit not in SECONDS_PER_UNIT:
         raise InputError(f"{cells.path}: '{unit}' is not a unit of time. Head the column {role}, in seconds.")
-    return _filled(cells, role, positive=role != "dead_time_s") * SECONDS[unit]
+    return _filled(cells, role, positive=role != "dead_time_s") * SECONDS_PER_UNIT[unit]
 
 
 def _gross(cells: Cells, options: ReadingsOptions, notes: list[str]) -> _Gross:
     stated_unit = _unit(cells, "value") or options.unit or ""
     unit, values = name_key(stated_unit), cells.numbers["value"]
     per = stated_unit.replace(" per ", "/").partition("/")[2].strip()
-    rate_seconds = _RATE_SECONDS.get(unit) or (SECONDS.get(name_key(per)) if per else None)
+    rate_seconds = _RATE_SECONDS.get(unit) or (SECONDS_PER_UNIT.get(name_key(per)) if per else None)
     time_s = _seconds(cells, "time_s", options.time_s)
     counted = unit in ("counts", "count", "gross_counts")
     if time_s is not None and not counted and rate_seconds is None:

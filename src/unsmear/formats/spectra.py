@@ -10,8 +10,9 @@ from unsmear.core.errors import InputError
 from unsmear.core.grid import EnergyGrid
 from unsmear.core.names import require_distinct
 from unsmear.core.spectra import Spectra
+from unsmear.core.units import MEV_PER_UNIT
 from unsmear.formats.csv_output import write_matrix
-from unsmear.formats.energy_axis import MEV_PER_UNIT, Layout
+from unsmear.formats.energy_axis import Layout
 from unsmear.formats.energy_table import read_energy_table
 from unsmear.formats.table import split_unit
 

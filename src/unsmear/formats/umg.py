@@ -13,7 +13,8 @@ from unsmear.core.limits import require_within_limit
 from unsmear.core.readings import Readings
 from unsmear.core.response import Response
 from unsmear.core.spectra import Spectra
-from unsmear.formats.energy_axis import MEV_PER_UNIT, Layout, grid_from
+from unsmear.core.units import MEV_PER_UNIT
+from unsmear.formats.energy_axis import Layout, grid_from
 from unsmear.formats.spectra import per_group
 from unsmear.formats.table import read_text
 

@@ -60,6 +60,11 @@ def mixture(
     raise InputError(f"hardly any spectrum of the mixture has fluence on {grid}. Give a wider grid.")
 
 
+def variations(rng: Generator, count: int, library: Spectra) -> Floats:
+    """Fields of the same kind as those of `library`, on the compendium's groups."""
+    return normalised(_recombined(rng, count, library.normalised_on(GRID).fluence.astype(np.float32)))
+
+
 def _drawn(rng: Generator, count: int, library: Floats, warp: float, tilt: float = 0.04) -> Floats:
     spectra = shapes.warped(rng, library[rng.integers(len(library), size=count)], warp)
     return normalised(spectra * np.exp(normal(rng, count, tilt) * shapes.LN_CENTRES))

@@ -1,0 +1,60 @@
+"""Rebuild held_out.csv: Geant4 fields that no training and no choice of settings has seen.
+
+In an environment with conda-forge's geant4 and cxx-compiler, run this with unsmear's Python.
+"""
+
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from unsmear.core.spectra import Spectra
+from unsmear.formats.spectra import write_spectra
+from unsmear.neutron import tables
+
+HERE = Path(__file__).parent
+
+# Neutrons, the source, then each shell's material and thickness in cm, from the inside.
+FIELDS = """
+10000 cf WATER 10
+4000 cf GRAPHITE 30
+10000 cf Cu 15
+8000 cf CONCRETE 25
+8000 cf TEFLON 15
+8000 evaporation STAINLESS-STEEL 12 PARAFFIN 4
+15000 evaporation Bi 12
+10000 14.1 Fe 18
+8000 14.1 Pb 10 POLYETHYLENE 5
+6000 14.1 CONCRETE 35
+15000 2.45 POLYETHYLENE 6
+10000 2.45 Ni 8
+12000 0.565 PLEXIGLASS 4
+10000 5 Ti 15 WATER 4
+8000 40 POLYETHYLENE 30
+4000 100 Pb 20
+4000 250 Cu 20 CONCRETE 30
+6000 30 MAGNESIUM_OXIDE 25
+"""
+
+
+def main():
+    grid, spectra = tables.library().grid, {}
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "leakage")
+        flags = subprocess.check_output(["geant4-config", "--cflags", "--libs"], text=True)
+        subprocess.run(["c++", "-O1", HERE / "leakage.cc", "-o", program, *shlex.split(flags)], check=True)
+        for field in FIELDS.strip().splitlines():
+            words = field.split()
+            arguments = [f"G4_{word}" if word[0].isupper() else word for word in words]
+            lines = subprocess.check_output([program, *arguments], text=True).splitlines()
+            energies_mev = [float(line.split()[1]) for line in lines if line.startswith("leak ")]
+            counts = np.histogram(energies_mev, grid.edges_mev)[0]
+            spectra["_".join(words[1:]).lower()] = (counts / counts.sum()).round(6)
+            print(field, counts.sum(), flush=True)
+    write_spectra(HERE / "held_out.csv", Spectra(grid, tuple(spectra), np.array(list(spectra.values()))))
+
+
+if __name__ == "__main__":
+    main()
