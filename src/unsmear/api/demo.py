@@ -24,6 +24,9 @@ def demo() -> tuple[Unfolded, float]:
     readings = Readings(
         ("Moderated Cf-252",), _SPHERES, counts / _TIME_S, poisson_sigma(counts) / _TIME_S, "s"
     )
-    note = f"The counts are simulated from library spectrum {_FIELD}, which is among those the network learned from."
+    note = (
+        f"The counts are simulated from library spectrum {_FIELD}, which is among those the network learned "
+        "from."
+    )
     result = unfold(replace(readings, notes=(note,)), response, calibration=1, max_energy_mev=25.1)
     return result, _FLUENCE_RATE * float(field.fluence[0] @ tables.h10_psv_cm2(field.grid))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from unsmear.core.curve import Curve
 from unsmear.core.errors import InputError, require_range
@@ -87,7 +87,10 @@ def read_readings(
     if response.sources and response.sources[0].suffix.lower() == ".toml":
         usual = read_instrument(response.sources[0]).readings
         given = {name: value for name, value in vars(options).items() if value != getattr(PLAIN_FILE, name)}
-        lists = {"rename": {**usual.rename, **options.rename}, "ignore": (*usual.ignore, *options.ignore)}
+        lists: dict[str, Any] = {
+            "rename": {**usual.rename, **options.rename},
+            "ignore": (*usual.ignore, *options.ignore),
+        }
         options = replace(usual, **(given | lists))
     if options.time_s is not None:
         require_range("the counting time in seconds", options.time_s, 1e-9, 1e9)

@@ -126,7 +126,7 @@ def unfold(
     notes = (*readings.notes, *response.notes, *(spectra.notes if spectra else ()))
     total = total_sigma(readings, relative)
     own_grid = method in (None, "all") and len(response.grid) > MOST_NETWORK_GROUPS
-    results = []
+    results: list[Unfolded] = []
     for chosen, settings in methods:
         energies = min_energy_mev, max_energy_mev
         setup = prepare(response, chosen, readings.detectors, calibration, energies, curves, own_grid)
@@ -166,7 +166,8 @@ def as_readings(given: Any, response: Response, sigma: PerReading | None) -> tup
         detectors = tuple(map(str, keys)) if by_name else response.detectors
         if values.ndim not in (1, 2) or values.shape[-1] != len(detectors):
             raise InputError(
-                f"the readings are shaped {values.shape}, but the response has {len(detectors)} detectors. Give "
+                f"the readings are shaped {values.shape}, but the response has {len(detectors)} detectors. "
+                "Give "
                 "one value for each (NaN if not measured), or a mapping by name."
             )
         single, values = values.ndim == 1, np.atleast_2d(values)

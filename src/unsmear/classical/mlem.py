@@ -17,7 +17,7 @@ def mlem_rule(matrix: Floats, values: Floats, weights: Floats | None = None) -> 
     With `weights` (1/σ), each reading counts as the number of counts that would be as precise.
     A group that nothing sees keeps its value.
     """
-    counts_per_unit = np.ones(len(matrix))
+    counts_per_unit: Floats = np.ones(len(matrix))
     if weights is not None:
         counts_per_unit, values = weights * np.maximum(values * weights, 1), np.maximum(values, 0)
     counts, efficiency = counts_per_unit * values, counts_per_unit @ matrix

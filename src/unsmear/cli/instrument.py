@@ -36,7 +36,8 @@ def fold(
     print_table(("Spectrum", "Fluence, 1/cm²", "H*(10), pSv"), rows)
     if (beyond := folded.share_beyond_response).max() > 1e-3:
         typer.secho(
-            f"! {(beyond > 1e-3).sum()} spectra have fluence (up to {beyond.max():.1%}) beyond the response's "
+            f"! {(beyond > 1e-3).sum()} spectra have fluence (up to {beyond.max():.1%}) beyond the "
+            "response's "
             f"{folded.response.grid.group_label(0, -1)}. The doses count it; the readings cannot.",
             fg="yellow",
         )
@@ -94,11 +95,13 @@ def calibrate(
     ratios = zip(result.detectors, result.ratios, result.ratio_sigma, strict=True)
     print_table(("Detector", "Measured / expected"), [(name, f"{r:.4g} ± {s:.2g}") for name, r, s in ratios])
     typer.echo(
-        f"Factor {result.factor:.4g} ± {result.uncertainty:.1%}; χ² {result.chi2:.3g}, p = {result.p_value:.2g}"
+        f"Factor {result.factor:.4g} ± {result.uncertainty:.1%}; χ² {result.chi2:.3g}, p = "
+        f"{result.p_value:.2g}"
     )
     if not result.consistent:
         typer.secho(
-            "DO NOT USE: no one factor fits all detectors. Look for room scatter, the wrong --source, a wrong "
+            "DO NOT USE: no one factor fits all detectors. Look for room scatter, the wrong --source, a "
+            "wrong "
             "reading, or spheres that differ from the response's.",
             fg="red", bold=True, err=True,
         )  # fmt: skip
@@ -145,5 +148,6 @@ def plan(
     ]
     print_table(("Spheres", "Mean H*(10) error", "95% within", "Best set"), rows)
     typer.echo(
-        "The errors are simulated, and leave out the calibration. Dose beyond the response's range counts as missed."
+        "The errors are simulated, and leave out the calibration. Dose beyond the response's range counts "
+        "as missed."
     )

@@ -25,7 +25,7 @@ class Curve:
     def through(cls, name: str, points_mev: Floats, values: Floats) -> "Curve":
         """Interpolate between points: log-log, or linearly in ln E next to a zero."""
         ln_points = EnergyGrid(points_mev).ln_edges
-        grid = EnergyGrid(np.geomspace(*points_mev[[0, -1]], int(np.ptp(ln_points) / _STEP) + 2))
+        grid = EnergyGrid(np.geomspace(points_mev[0], points_mev[-1], int(np.ptp(ln_points) / _STEP) + 2))
         ln_centres = np.log(grid.centres_mev)
         straight = np.interp(ln_centres, ln_points, values)
         power_law = np.exp(np.interp(ln_centres, ln_points, np.log(np.where(values > 0, values, 1))))

@@ -72,7 +72,7 @@ def whitened(matrix: Array, values: Array, weights: Array) -> tuple[Array, Array
     groups = matrix.shape[-1]
     if matrix.shape[-2] <= groups:
         return matrices, data
-    triangle = np.linalg.qr(np.concatenate([matrices, data[..., None]], axis=2), mode="r")
+    triangle: Array = np.linalg.qr(np.concatenate([matrices, data[..., None]], axis=2), mode="r")
     return triangle[:, :groups, :groups], triangle[:, :groups, groups]
 
 

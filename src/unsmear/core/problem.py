@@ -1,5 +1,6 @@
 """What a method is given and what it gives back, for a chunk of measurements."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -69,7 +70,7 @@ class Solution:
     covariance: Floats | None = None  # (measurements, groups, groups), where wanted
 
 
-class Method(Protocol):
+class Method(Hashable, Protocol):
     """A way to unfold readings."""
 
     @property

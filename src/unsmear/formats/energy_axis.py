@@ -127,7 +127,8 @@ def grid_from(
         raise InputError(f"{path} has too few energies. Give at least two.")
     if not _PLAUSIBLE_MEV[0] <= positive[0] <= positive[-1] <= _PLAUSIBLE_MEV[1]:
         raise InputError(
-            f"{path}: energies from {positive[0]:g} to {positive[-1]:g} MeV are no neutron's. Check their unit."
+            f"{path}: energies from {positive[0]:g} to {positive[-1]:g} MeV are no neutron's. Check their "
+            "unit."
         )
     if kind == "points":
         note = f"{path.name}: the energies are points; groups meet halfway between them in ln E."
@@ -147,12 +148,14 @@ def grid_from(
 def _joined(path: Path, low_mev: Floats, high_mev: Floats, lines: list[int]) -> Floats:
     for row in np.flatnonzero(high_mev <= low_mev)[:1]:
         raise InputError(
-            f"{path}, line {lines[row]}: the energy grid is not increasing: a group runs from {low_mev[row]:g} "
+            f"{path}, line {lines[row]}: the energy grid is not increasing: a group runs from "
+            f"{low_mev[row]:g} "
             f"to {high_mev[row]:g} MeV. Correct its edges."
         )
     for row in np.flatnonzero(abs(low_mev[1:] / high_mev[:-1] - 1) > SAME_EDGE)[:1]:
         raise InputError(
-            f"{path}, line {lines[row + 1]}: a group starts at {low_mev[row + 1]:g} MeV, but the one below it "
+            f"{path}, line {lines[row + 1]}: a group starts at {low_mev[row + 1]:g} MeV, but the one below "
+            "it "
             f"ends at {high_mev[row]:g} MeV. Groups must adjoin: add the missing row or correct the edge."
         )
     return np.append(low_mev, high_mev[-1])

@@ -55,7 +55,8 @@ def kept_detectors(detectors: Sequence[str], exclude: Sequence[str]) -> list[int
     dropped = [find_detector(name, detectors) for name in exclude]
     if None in dropped:
         raise InputError(
-            f"--exclude: there is no reading of '{exclude[dropped.index(None)]}'. Choose from: {', '.join(detectors[:30])}."
+            f"--exclude: there is no reading of '{exclude[dropped.index(None)]}'. Choose from: "
+            f"{', '.join(detectors[:30])}."
         )
     return [column for column in range(len(detectors)) if column not in dropped]
 
@@ -84,7 +85,8 @@ def _unit(cells: Cells, role: str) -> str:
     }
     if len({name_key(unit) for unit in units}) > 1:
         raise InputError(
-            f"{cells.path}: the columns differ in their unit ({', '.join(sorted(u or 'none' for u in units))}). Use one."
+            f"{cells.path}: the columns differ in their unit "
+            f"({', '.join(sorted(u or 'none' for u in units))}). Use one."
         )
     return units.pop() if units else ""
 
@@ -162,7 +164,7 @@ def _background(cells: Cells, gross: _Gross, options: ReadingsOptions, known: Se
     if "background" in cells.numbers:
         if options.background:
             raise InputError(f"{cells.path} has a background column, and --background is given too. Use one.")
-        numbers = {role: cells.numbers[role] for role in ("time_s", "dead_time_s") if role in cells.numbers}
+        numbers = {role: cells.numbers[role] for role in cells.numbers.keys() & {"time_s", "dead_time_s"}}
         numbers["value"] = cells.numbers["background"]
         headings = dict(cells.headings)
         if _unit(cells, "background"):

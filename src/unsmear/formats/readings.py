@@ -76,7 +76,8 @@ def read_cells(path: Path, options: ReadingsOptions, known: Sequence[str]) -> Ce
     table = table.renamed(options.columns) if options.columns else table
     if not any(table.header):
         raise InputError(
-            f"{path} has no header. Head its columns, as in 'detector,reading', or name them under [readings] "
+            f"{path} has no header. Head its columns, as in 'detector,reading', or name them under "
+            "[readings] "
             "in an instrument file."
         )
     table = _edited(_selected(table, options.select), options)
@@ -170,7 +171,8 @@ def _long(table: Table, roles: list[str], options: ReadingsOptions, known: Seque
         roles[0] = "detector"  # an index, as pandas writes it
     for column in (column for column, role in enumerate(roles) if not role):
         raise InputError(
-            f"{table.path}: what is column '{table.header[column]}'? Say with --map 'NAME=sigma' (or detector, "
+            f"{table.path}: what is column '{table.header[column]}'? Say with --map 'NAME=sigma' (or "
+            "detector, "
             "measurement, time_s, background, monitor), or leave it out with --ignore."
         )
     roles = ["value" if role in ("reading", "counts") else role for role in roles]
@@ -201,15 +203,14 @@ def _long(table: Table, roles: list[str], options: ReadingsOptions, known: Seque
         place = row_of.setdefault(name, len(row_of)), spelled[detector]
         if places.setdefault(place, line) != line:
             raise InputError(
-                f"{table.path}, line {table.lines[line]}: the detector '{detector}' appears twice; it is also on line "
+                f"{table.path}, line {table.lines[line]}: the detector '{detector}' appears twice; it is "
+                "also on line "
                 f"{table.lines[places[place]]}. Remove one, or tell them apart in a 'measurement' column."
             )
     require_within_limit("measurements", len(row_of))
     require_within_limit("result cells (measurements × groups)", len(row_of) * len(column_of))
     columns = {
-        role: column
-        for role in ("value", *_PER_READING)
-        if (column := _first(table, roles, role)) is not None
+        role: at for role in ("value", *_PER_READING) if (at := _first(table, roles, role)) is not None
     }
     cells = table.numbers(list(columns.values()), allow_empty=True)
     numbers = np.full((len(columns), len(row_of), len(column_of)), np.nan)
@@ -261,7 +262,8 @@ def _wide(table: Table, roles: list[str], known: Sequence[str]) -> Cells:
         target = slice(None) if owner is None else find_detector(owner, names)
         if target is None:
             raise InputError(
-                f"{table.path}: column '{table.header[column]}' belongs to no reading. Add it, or use --ignore."
+                f"{table.path}: column '{table.header[column]}' belongs to no reading. Add it, or use "
+                "--ignore."
             )
         numbers.setdefault(role, np.full((len(cells), len(names)), np.nan)).T[target] = values
         headings.setdefault(role, []).append(table.header[column])
@@ -271,6 +273,7 @@ def _wide(table: Table, roles: list[str], known: Sequence[str]) -> Cells:
     for label, line in zip(labels, table.lines, strict=True):
         if lines.setdefault(label or f"line {line}", line) != line:
             raise InputError(
-                f"{table.path}, line {line}: the measurement '{label}' is also on line {lines[label]}. Rename one."
+                f"{table.path}, line {line}: the measurement '{label}' is also on line {lines[label]}. "
+                "Rename one."
             )
     return Cells(table.path, tuple(lines), tuple(names), numbers, headings)

@@ -18,8 +18,8 @@ def _bins(grid: EnergyGrid, fluence: Floats) -> tuple[Floats, Floats]:
     """Edges in MeV, and the probability of each bin."""
     parts = np.ceil(grid.lethargy / _WIDEST_BIN).astype(int)
     lows = [
-        np.geomspace(*edges, n, endpoint=False)
-        for *edges, n in zip(grid.low_mev, grid.high_mev, parts, strict=True)
+        np.geomspace(low, high, n, endpoint=False)
+        for low, high, n in zip(grid.low_mev, grid.high_mev, parts, strict=True)
     ]
     return np.concatenate([*lows, grid.edges_mev[-1:]]), np.repeat(fluence / parts, parts) / fluence.sum()
 

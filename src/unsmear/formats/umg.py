@@ -88,13 +88,13 @@ def read_ibu(path: Path) -> Readings:
         if is_total.all()
         else f"{path.name}: σ is the larger of the absolute and the statistical % column, and the other % in quadrature."
     )
-    notes += [f"{path.name}: readings are multiplied by the correction factor {factor:g}."] * (
-        factor not in (0, 1)
-    )
+    if factor not in (0, 1):
+        notes.append(f"{path.name}: readings are multiplied by the correction factor {factor:g}.")
     hint = ""
     if other.size and other.max() < 1:
         hint = (
-            f"In {path.name} the 'other %' column (the sixth) holds {other.max():g}, which means {other.max():g}%: "
+            f"In {path.name} the 'other %' column (the sixth) holds {other.max():g}, which means "
+            f"{other.max():g}%: "
             f"if {100 * other.max():g}% was meant, write {100 * other.max():g} there."
         )
         notes.append(
@@ -141,7 +141,7 @@ def read_flu(path: Path) -> Spectra:
     mode, flag = lines.numbers("the mode and the energy unit", 2)[:2]
     meaning, unit = lines.choice("the mode", mode, _MODES), lines.choice("the energy unit", flag, _UNITS)
     _, _, count, top = lines.numbers("a number, the row count twice and the top energy", 4)[:4]
-    rows = []
+    rows: list[list[float]] = []
     while lines.left and (len(rows) < count or _NUMBER.match(lines.left[-1][1])):
         rows.append([*lines.numbers("an energy and a value", 2 if len(rows) < count - 1 else 1), 0][:2])
     if not max(count, 2) <= len(rows) <= count + 1:
@@ -201,7 +201,8 @@ def read_deck(path: Path) -> Deck:
     sized = {None: "scaled to the readings", 1.0: "used at its own size"}.get(scale, f"multiplied by {scale}")
     groups = "default spectrum's" if structure == 2 else "response's"
     notes = (
-        f"'{first:g}, {second:g}' is a temperature and its reduction, so the method is MAXED. It is solved exactly, not annealed."
+        f"'{first:g}, {second:g}' is a temperature and its reduction, so the method is MAXED. It is solved "
+        "exactly, not annealed."
         if maxed
         else f"'{first:g}, {second:g}' is an iteration count and a plot interval, so the method is GRAVEL.",
         f"the top energy is {max_energy_mev:g} MeV, and the target χ² is {chi2_target:g} per reading.",

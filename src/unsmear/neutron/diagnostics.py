@@ -68,7 +68,11 @@ def _best_fit(matrix: Floats, data: Floats) -> tuple[Floats, float, float]:
     norms = np.linalg.norm(matrix, axis=0)
     norms[norms <= 1e-9 * norms.max()] = np.inf  # a group that is all but unseen must not soak up noise
     amounts, distance = nnls(matrix / norms, data, maxiter=50 * max(matrix.shape))
-    return amounts / norms, distance**2, float(p_value(distance**2, len(data) - np.count_nonzero(amounts)))
+    return (
+        amounts / norms,
+        distance**2,
+        float(p_value(distance**2, len(data) - int(np.count_nonzero(amounts)))),
+    )
 
 
 def _cautious_p(matrix: Floats, data: Floats, best: Floats, chi2: float) -> float:
@@ -129,7 +133,8 @@ def _rescued(
 def _unusual(detector: str) -> Flag:
     return Flag(
         "unusual",
-        f"Only a spectrum unlike the known fields gives these readings; {detector} stands out most. Check it. "
+        f"Only a spectrum unlike the known fields gives these readings; {detector} stands out most. Check "
+        "it. "
         "If it is right, treat the widened intervals as rough, and give a --prior if you have one.",
     )
 

@@ -100,13 +100,13 @@ def draw_examples(
     # Detectors stand in for users' curves, alone and over H*(10); single groups shape the covariance.
     meters = np.vstack([tables.built_in_response(name).matrix_cm2 for name in ("lanl", "jinr")])
     curves = np.vstack([reported.curves, meters, meters, np.eye(len(GRID))])
-    denominators = [reported.denominators, [-1] * len(meters), [H10] * len(meters), [-1] * len(GRID)]
+    denominators = [*reported.denominators, *[-1] * len(meters), *[H10] * len(meters), *[-1] * len(GRID)]
     return Examples(
         spectra,
         draw_instruments(rng, min(draws, _MAX_INSTRUMENTS)),
         spectra.mean(axis=0, dtype=float) + 1e-6,
         curves / curves.max(axis=1, keepdims=True),
-        np.concatenate(denominators),
+        np.array(denominators),
     )
 
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from unsmear.core.arrays import Floats
 from unsmear.core.curve import Curve
 from unsmear.core.grid import EnergyGrid
 from unsmear.core.names import require_distinct
@@ -22,7 +23,7 @@ FLUENCE, FIRST_SHARE, MEAN_ENERGY, H10 = 0, 1, 5, 6  # rows of `reported_quantit
 
 def reported_quantities(grid: EnergyGrid, doses: Sequence[Curve], own: Sequence[Curve] = ()) -> Quantities:
     """Fluence, its shares, mean energy, `doses` (H*(10) first), `own` curves, and their ratios to H*(10)."""
-    rows = [(np.ones(len(grid)), -1)]
+    rows: list[tuple[Floats, int]] = [(np.ones(len(grid)), -1)]
     rows += [(grid.share_between(*limits), FLUENCE) for limits in BANDS_MEV.values()]
     rows += [(np.diff(grid.edges_mev) / grid.lethargy, FLUENCE)]
     rows += [(curve.on(grid), -1) for curve in (*doses, *own)]

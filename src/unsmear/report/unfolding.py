@@ -20,10 +20,11 @@ MOST_LISTED = 5000
 
 
 def by_concern(result: Unfolded) -> list[int]:
-    """The measurements, those that most need a look first: failures, then the most flags, then the worst fits."""
+    """The measurements by how much they need a look: failures, then the most flags, then the worst fits."""
     flags = result.flags_by_measurement
     failed = [any(flag.is_failure for flag in row) for row in flags]
-    return np.lexsort((result.outcome.p_value, [-len(row) for row in flags], np.logical_not(failed))).tolist()
+    keys = np.array([result.outcome.p_value, [-len(row) for row in flags], np.logical_not(failed)])
+    return np.lexsort(keys).tolist()
 
 
 def write_report(path: Path, result: Unfolded) -> None:

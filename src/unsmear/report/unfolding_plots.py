@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
+from unsmear.core.grid import energy_label
 from unsmear.core.unfolded import Unfolded
 from unsmear.neutron.response_checks import MANY_CHANNELS
 from unsmear.report.figure import COLOURS, band, energy_axis, literal
-from unsmear.report.page import significant
 from unsmear.report.units import shown
 
 
@@ -25,7 +25,7 @@ class MeasurementFigure:
         self.dose = self.figure.add_axes((0.615, 0.115, 0.375, 0.32))
         energy_axis(self.spectrum, result.grid, most_ticks=12)
         energy_axis(self.dose, result.grid, most_ticks=5)
-        self.spectrum.set_ylabel(literal(f"Fluence per unit lethargy\n({shown(result, 'fluence', 0).unit})"))
+        self.spectrum.set_ylabel(literal(f"Fluence per unit lethargy,\n{shown(result, 'fluence', 0).unit}"))
         self.dose.set_ylabel("H*(10) per unit lethargy (%)")
         self.readings.set(
             xticks=[], ylabel=literal("Reading" + f" (1/{result.readings.per})" * bool(result.readings.per))
@@ -124,7 +124,7 @@ class MeasurementFigure:
         band(self.dose, grid.edges_mev, 0 * shares, shares / grid.lethargy, 0.6)
         self.dose.set_ylim(0, 1.25 * (shares / grid.lethargy).max() or 1)
         middle_mev = np.exp(np.interp([10, 90], np.cumsum([0, *shares]), grid.ln_edges))
-        text = f"80% of the dose: {significant(middle_mev[0], 2)} to {significant(middle_mev[1], 2)} MeV"
+        text = f"80% of the dose: {energy_label(middle_mev[0], 2)} to {energy_label(middle_mev[1], 2)}"
         self.dose.text(0.03, 0.98, text, transform=self.dose.transAxes, va="top")
 
 
