@@ -1,1 +1,1 @@
-"""From measured events and a simulation to the true spectrum."""
+"""From a simulation and a list of measured events to the true energy spectrum."""

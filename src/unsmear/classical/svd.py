@@ -1,0 +1,32 @@
+"""Unfolding by singular value decomposition (Höcker and Kartvelishvili 1996), as ROOT's TSVDUnfold does it."""
+
+import numpy as np
+
+from unsmear.core.arrays import Floats
+
+_RIDGE = 1e-5  # makes the curvature matrix invertible
+
+
+def svd_operator(
+    matrix: Floats, prior: Floats, values: Floats, sigma: Floats, rank: int | None = None
+) -> tuple[Floats, int]:
+    """The matrix that turns measured values into the spectrum, and the effective rank that it has.
+
+    `matrix` is (measured, true). What is penalised is the curvature of the spectrum's ratio to `prior`.
+    Without a `rank`, the one with the least Mallows's Cp is taken.
+    """
+    # The curvature matrix is that of a free chain, so cosines are its eigenvectors.
+    size = len(prior)
+    angles = np.pi * np.arange(size) / size
+    cosines = np.cos(np.outer(np.arange(size) + 0.5, angles))
+    inverse_curvature = cosines / (np.linalg.norm(cosines, axis=0) * (2 * np.cos(angles) - 2 + _RIDGE))
+
+    scaled = (matrix * prior / sigma[:, None]) @ inverse_curvature
+    left, singular, right = np.linalg.svd(scaled, full_matrices=False)
+    singular = np.maximum(singular, 1e-12 * singular[0])
+    if rank is None:
+        kept = singular**2 / (singular**2 + singular[:, None] ** 2)
+        risk = (1 - kept) ** 2 @ (values / sigma @ left) ** 2 + 2 * kept.sum(axis=1)
+        rank = int(np.argmin(risk)) + 1
+    damped = singular / (singular**2 + singular[rank - 1] ** 2)
+    return (prior[:, None] * inverse_curvature @ right.T * damped) @ (left.T / sigma), rank

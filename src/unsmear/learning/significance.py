@@ -1,0 +1,21 @@
+"""Tests among many."""
+
+import numpy as np
+
+from unsmear.core.arrays import Floats
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's (1979) adjusted p-values: one under α is significant at α for the whole family."""
+    order = np.argsort(p_values)
+    adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)[np.argsort(order)]
+
+
+def p_worse(scores: Floats, best: Floats, test_over_train: float) -> float:
+    """One-sided, for paired cross-validation scores; folds overlap, which Nadeau and Bengio (2003) allow for."""
+    from scipy.special import stdtr
+
+    gaps = best - scores
+    error = np.sqrt(gaps.var(ddof=1) * (1 / len(gaps) + test_over_train))
+    return float(stdtr(len(gaps) - 1, -gaps.mean() / error)) if error else float(gaps.mean() <= 0)
