@@ -50,7 +50,7 @@ Background = Annotated[
 ]
 
 
-def _decimal_mark(decimal: str | None) -> str | None:
+def decimal_mark(decimal: str | None) -> str | None:
     return decimal and {"point": ".", "comma": ","}.get(decimal.casefold(), decimal)
 
 
@@ -59,7 +59,7 @@ def layout_from(
 ) -> "Layout":
     from unsmear.formats.energy_axis import Layout
 
-    return Layout(energies, energy_unit, per, _decimal_mark(decimal))
+    return Layout(energies, energy_unit, per, decimal_mark(decimal))
 
 
 def readings_options_from(
@@ -87,5 +87,5 @@ def readings_options_from(
         time_s=None if time is None else parse_seconds("--time", time),
         dead_time_s=None if dead_time is None else parse_seconds("--dead-time", dead_time),
         background=background,
-        decimal=_decimal_mark(decimal),
+        decimal=decimal_mark(decimal),
     )

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from unsmear.cli import events, events_checks
 from unsmear.cli.generate import generate
 from unsmear.cli.instrument import calibrate, fold, plan
 from unsmear.cli.listing import list_embedded
@@ -37,6 +38,9 @@ app.command("list")(list_embedded)
 app.command()(generate)
 app.command()(train)
 app.command()(tune)
+app.add_typer(events.app, name="events")
+study_app.command("events")(events_checks.study)
+demo_app.command("events")(events_checks.demo)
 
 
 def _print_version(wanted: bool) -> None:
