@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from unsmear.core.unfolded import Unfolded
     from unsmear.formats.energy_axis import Layout
     from unsmear.formats.readings import ReadingsOptions
+    from unsmear.studies.augmentation import study
 
 # Loaded on first use, so that the command starts quickly.
 _HOMES = {
@@ -39,6 +40,7 @@ _HOMES = {
     "read_readings": "api.loading",
     "read_response": "api.loading",
     "read_spectra": "api.loading",
+    "study": "studies.augmentation",
     "train": "api.training",
     "tune": "api.tuning",
     "unfold": "api.unfolding",
@@ -54,7 +56,7 @@ _HOMES = {
 __all__ = [
     "Curve", "EnergyGrid", "InputError", "Layout", "ReadingsOptions", "Response", "Spectra", "Unfolded",
     "__version__", "calibrate", "fold", "generate", "plan", "read_readings", "read_response", "read_spectra",
-    "train", "tune", "unfold", "unfold_deck",
+    "study", "train", "tune", "unfold", "unfold_deck",
 ]  # fmt: skip
 
 
