@@ -9,7 +9,12 @@ from unsmear.core.errors import InputError
 from unsmear.formats.table import name_key, read_text
 
 Settings = TypeVar("Settings")
-_KINDS = {float: "a number without quotes", str: "text in quotes", bool: "true or false"}
+_KINDS = {
+    int: "a whole number",
+    float: "a number without quotes",
+    str: "text in quotes",
+    bool: "true or false",
+}
 
 
 def read_settings(path: Path, defaults: Settings) -> Settings:
@@ -18,7 +23,7 @@ def read_settings(path: Path, defaults: Settings) -> Settings:
     try:
         return _changed(defaults, tomllib.loads(text), "")
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not TOML: {error}. Write lines like thickness_um = 50.5") from error
+        raise InputError(f"{path} is not TOML: {error}. Write lines like name = 50.5") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
