@@ -15,6 +15,7 @@ from unsmear.formats.output import result_file
 from unsmear.formats.parameters import write_parameters
 from unsmear.formats.settings import read_settings
 from unsmear.formats.spectra import write_spectra
+from unsmear.formats.table import read_text
 from unsmear.neutron.generators.catalogue import (
     GENERATORS,
     NETWORK,
@@ -84,6 +85,8 @@ def read_parameters(given: GivenParameters, generator: str | None) -> Parameters
     place = f"{given}: " if isinstance(given, str | PathLike) else ""
     read = given if isinstance(given, Parameters) else Parameters()
     if isinstance(given, str | PathLike):
+        if not read_text(Path(given)).strip():
+            raise InputError(f"{given} is empty. Write it again, or leave out --parameters.")
         read = read_settings(Path(given), read)
     if not (generator or read.generator):
         raise InputError(f"give --generator: one of {', '.join(GENERATORS)}.")

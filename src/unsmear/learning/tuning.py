@@ -67,7 +67,9 @@ def search(
             asked, candidates = [], [start]
         else:
             round_seed = (seed * MOST_TRIALS + len(trials)) % 2**32
-            study.sampler = optuna.samplers.TPESampler(seed=round_seed, multivariate=True, constant_liar=True)
+            study.sampler = optuna.samplers.TPESampler(
+                seed=round_seed, n_startup_trials=max(10, 8 * at_once), multivariate=True, constant_liar=True
+            )
             left = (budget.trials or MOST_TRIALS) - len(trials)
             asked = [study.ask(distributions) for _ in range(min(at_once, left))]
             candidates = [trial.params for trial in asked]

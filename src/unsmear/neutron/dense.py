@@ -1,5 +1,7 @@
 """Unfolding with a trained dense network, which serves one instrument alone."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from unsmear.core.arrays import Floats
@@ -28,7 +30,6 @@ class DenseNetwork:
         self.grid = EnergyGrid(arrays["edges_mev"])
         self.detectors: list[str] = model.recipe["detectors"]
         self._matrix = arrays["matrix_cm2"]
-        self._scaling = Scaling(arrays["gains"], arrays["fluence_per_reading"])
         layers = {name: array for name, array in arrays.items() if name.startswith("dense.")}
         self._members = [
             {name: array[member] for name, array in layers.items()}
@@ -50,12 +51,14 @@ class DenseNetwork:
 
     def solve(self, problem: Problem) -> Solution:
         columns = self._columns(problem)
+        values, weights = problem.values[:, columns], problem.weights[:, columns]
+        problem = replace(problem, matrix=problem.matrix[columns], values=values, weights=weights)
         trained_sum = self.grid.average(self._matrix, problem.grid).sum()
-        calibration = problem.matrix[columns].sum() / trained_sum if trained_sum else 1.0
+        calibration = problem.matrix.sum() / trained_sum if trained_sum else 1.0
         to_cut = self.grid.rebin(np.eye(len(self.grid)), problem.grid)
 
         def unfold(readings: Floats) -> Floats:
-            return self._spectra(readings[:, columns] / calibration) @ to_cut
+            return self._spectra(readings / calibration) @ to_cut
 
         return solve_with_intervals(problem, unfold, self.model.arrays["held_out"] @ to_cut)
 
@@ -80,7 +83,7 @@ class DenseNetwork:
         return columns
 
     def _spectra(self, readings: Floats) -> Floats:
-        gains, per_reading = self._scaling
+        gains, per_reading = self.model.arrays["gains"], self.model.arrays["fluence_per_reading"]
         # Single precision is twice as quick, and safe once the readings are of size 1.
         fluence = np.maximum(readings @ per_reading, 0)[:, None]
         inputs = np.divide(readings * gains, fluence, out=np.zeros_like(readings), where=fluence > 0)

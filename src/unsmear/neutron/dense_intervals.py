@@ -52,7 +52,6 @@ class _Trials:
         readings = spectra @ problem.matrix.T
         means = readings.mean(axis=0)
         self.per_reading = np.divide(1, means, out=np.zeros_like(means), where=means > 0)
-        self.per_reading *= problem.weights.any(axis=0)
         sizes = np.maximum(readings @ self.per_reading, np.finfo(float).tiny)[:, None]
         self.readings = readings / sizes
         self.truth = self._columns(spectra / sizes)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from unsmear.core.arrays import Floats
+from unsmear.core.arrays import Ints
 from unsmear.core.errors import InputError
 from unsmear.core.parallel import parallel_map
 from unsmear.core.progress import Progress, silent
@@ -75,7 +75,7 @@ class Objective:
         return float(OBJECTIVES[self.measure](unfolded, truth, grid).mean())
 
     @cached_property
-    def folds(self) -> Floats:
+    def folds(self) -> Ints:
         """Each spectrum's quarter. Siblings, such as 4.8-3 and 4.8-5, stay together in a large library."""
         families = [name.rpartition("-")[0] or name for name in self.library.names]
         keys = families if len(set(families)) >= 2 * MODELS else self.library.names
@@ -122,7 +122,7 @@ def tune_section(
         seed=objective.seed,
         at_once=at_once or TRIALS_AT_ONCE[objective.by],
         start=parameters.section(section) if keep_if_best else None,
-        journal=journal and Journal(journal, objective.digest(parameters, section), restart),
+        journal=Journal(journal, objective.digest(parameters, section), restart) if journal else None,
         progress=progress,
     )
     best = min(done, key=lambda trial: trial.score)

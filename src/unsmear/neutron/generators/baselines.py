@@ -20,7 +20,7 @@ class RandParameters(Tunable):
 class PsaParameters(Tunable):
     """The spread σ_α of the factor on energy (eq. 3)."""
 
-    sigma: float = tunable(0.3055, 0, 10, Span(0, 1))
+    sigma: float = tunable(0.3055, 0, 10, Span(0, 2))
 
 
 def rand(

@@ -16,6 +16,7 @@ from unsmear.learning.tunable import Span, Tunable, tunable
 from unsmear.neutron.generators.drawing import draw_normalised
 
 _WIDTHS = Span(1e-3, 0.5, log=True)
+_OMEGAS = Span(0.05, 20, log=True)
 _MORE_PEAKS = Span(0, 0.95)
 _NEGLIGIBLE = 1e-7  # a peak this far below the first is lost in single precision
 _FAR_TAIL = np.float32(-50)  # the exponent is held here: underflow is many times slower
@@ -36,8 +37,8 @@ class Gauss1Parameters(Tunable):
 class Gauss2Parameters(Tunable):
     width_mean: float = tunable(0.0205, 0, 1, _WIDTHS)
     width_sigma: float = tunable(0.0465, 0, 1, _WIDTHS)
-    width_narrowing: float = tunable(0.305, 0, 100, Span(0, 10))  # ω_width
-    amplitude_growth: float = tunable(3.44, 0, 100, Span(0, 10))  # ω_amp
+    width_narrowing: float = tunable(0.305, 0, 100, _OMEGAS)  # ω_width
+    amplitude_growth: float = tunable(3.44, 0, 100, _OMEGAS)  # ω_amp
     amplitude_decay: float = tunable(0.518, 0, 1)
     extra_peak_probability: float = tunable(0.894, 0, 0.99, _MORE_PEAKS)
 
