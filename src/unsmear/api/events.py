@@ -1,7 +1,8 @@
 """From a simulation and measured events to the true energy spectrum.
 
-`simulate` or `simulate_to` make events, `train` makes a model of them, and `unfold` applies it; `unfold_histogram`
-takes a response matrix instead. `closure`, `compare` and `scan` test a model and search for a network.
+`simulate` or `simulate_to` make events, `train` makes a model of them, and `unfold` applies it;
+`unfold_histogram` takes a response matrix instead. `closure` and `compare` test a model, and `scan`
+searches for a network.
 """
 
 from unsmear.api.events_checking import closure, compare, scan

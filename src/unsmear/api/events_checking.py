@@ -105,8 +105,6 @@ def scan(
     """Cross-validate every combination, on up to `max_events` accepted events."""
     require_extra("train")
     require_range("--max-events", max_events, 300, 10_000_000)
-    designs = [
-        Design(*values) for values in product(*map(dict.fromkeys, (layers, nodes, epochs, validation)))
-    ]
+    designs = [Design(*values) for values in dict.fromkeys(product(layers, nodes, epochs, validation))]
     sample = read_simulation(*open_simulation(simulation, truth, measured, weight, cut, decimal))
     return run_scan(network_events(sample, max_events, seed), designs, seed, progress)

@@ -75,7 +75,7 @@ def unfold(
         measurement = measurement.less(other, chosen.background_scale)
     unused = table.layout.find(trained.recipe.columns.weight or "weight")
     if weight is None and unused is not None:
-        note = f"The data's column '{table.layout.header[unused]}' was not used. Name it with --weight to use it."
+        note = f"The data's column '{table.layout.header[unused]}' was not used. Name it with --weight."
         unfolder = replace(unfolder, notes=(*unfolder.notes, note))
     varied = [_variation(trained, unfolder, variation, decimal) for variation in variations]
     result = unfold_measurement(unfolder, measurement, varied)
@@ -86,13 +86,14 @@ def _usable(measurement: Measurement, table: EventTable) -> Measurement:
     tally = measurement.tally
     if not tally.used + tally.unexplained:
         raise InputError(
-            f"the sample is empty: of the {tally.rows} rows of {table}, {tally.empty + tally.incomplete} lack "
-            f"a measured value and {tally.cut} fail the cut. Check the file and the model's cut."
+            f"the sample is empty: of the {tally.rows} rows of {table}, {tally.empty + tally.incomplete} "
+            f"lack a measured value and {tally.cut} fail the cut. Check the file and the model's cut."
         )
     if tally.used < 0.1 * tally.unexplained:
         raise InputError(
-            f"{table}: {tally.unexplained:,} of {tally.unexplained + tally.used:,} events are unlike any in the "
-            "simulation. Check the units, the order of the columns, and that the model is for this particle."
+            f"{table}: {tally.unexplained:,} of {tally.unexplained + tally.used:,} events are unlike any in "
+            "the simulation. Check the units, the order of the columns, and that the model is for this "
+            "particle."
         )
     return measurement
 

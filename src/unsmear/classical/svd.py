@@ -1,9 +1,10 @@
-"""Unfolding by singular value decomposition (Höcker and Kartvelishvili 1996), as ROOT's TSVDUnfold does it."""
+"""Unfolding by singular value decomposition (Höcker and Kartvelishvili 1996), as in ROOT's TSVDUnfold."""
 
 import numpy as np
 
 from unsmear.core.arrays import Floats
 
+_MEDIAN_CHI2 = 0.455
 _RIDGE = 1e-5  # makes the curvature matrix invertible
 
 
@@ -13,7 +14,7 @@ def svd_operator(
     """The matrix that turns measured values into the spectrum, and the effective rank that it has.
 
     `matrix` is (measured, true). What is penalised is the curvature of the spectrum's ratio to `prior`.
-    Without a `rank`, the one with the least Mallows's Cp is taken.
+    Without a `rank`, Schwarz's criterion finds where the rotated values sink into their noise.
     """
     # The curvature matrix is that of a free chain, so cosines are its eigenvectors.
     size = len(prior)
@@ -26,7 +27,9 @@ def svd_operator(
     singular = np.maximum(singular, 1e-12 * singular[0])
     if rank is None:
         kept = singular**2 / (singular**2 + singular[:, None] ** 2)
-        risk = (1 - kept) ** 2 @ (values / sigma @ left) ** 2 + 2 * kept.sum(axis=1)
+        squares = (values / sigma @ left) ** 2
+        noise = max(1, np.median(squares[len(squares) // 2 :]) / _MEDIAN_CHI2)  # a noisy matrix raises it
+        risk = (1 - kept) ** 2 @ squares / noise + np.log(len(values)) * kept.sum(axis=1)
         rank = int(np.argmin(risk)) + 1
     damped = singular / (singular**2 + singular[rank - 1] ** 2)
     return (prior[:, None] * inverse_curvature @ right.T * damped) @ (left.T / sigma), rank

@@ -101,14 +101,25 @@ def train(
         progress_bar() as progress,
     ):
         model = events.train(
-            simulation, truth, measured, weight=weight, cut=cut, generated=generated, no_efficiency=no_efficiency,
-            design=design, initialisations=initialisations, seed=seed, decimal=decimal_mark(decimal), progress=progress,
-        )  # fmt: skip
+            simulation,
+            truth,
+            measured,
+            weight=weight,
+            cut=cut,
+            generated=generated,
+            no_efficiency=no_efficiency,
+            design=design,
+            initialisations=initialisations,
+            seed=seed,
+            decimal=decimal_mark(decimal),
+            progress=progress,
+        )
         model_scratch.write_bytes(model.to_file().to_bytes())
         write_training(model, page_scratch)
     low, high = model.simulated.generated.range_mev
     typer.echo(
-        f"Trained on {len(model.simulated.weights):,} accepted events, simulated from {low:g} to {high:g} MeV."
+        f"Trained on {len(model.simulated.weights):,} accepted events, simulated from {low:g} to {high:g} "
+        "MeV."
     )
     typer.echo(
         printable(
@@ -118,7 +129,8 @@ def train(
     typer.echo(f"R² of the per-event network: {model.r2:.4f}")
     for end in model.simulated.open_ends:
         typer.echo(
-            f"The detector still accepts at {end.edge_mev:g} MeV; for bins near there, simulate to {end.reach_mev:.3g} MeV."
+            f"The detector still accepts at {end.edge_mev:g} MeV; for bins near there, simulate to "
+            f"{end.reach_mev:.3g} MeV."
         )
     typer.echo(f"Wrote {out}, and its learning curves to {page}")
 
@@ -194,8 +206,8 @@ def unfold(
         )  # fmt: skip
     else:
         raise InputError(
-            "for events give --model and --bins, and --weight if they have one. For a histogram give --response; "
-            "--generated, --fakes, --no-efficiency and --transpose go with it alone."
+            "for events give --model and --bins, and --weight if they have one. For a histogram give "
+            "--response; --generated, --fakes, --no-efficiency and --transpose go with it alone."
         )
     result.save(out, overwrite=overwrite, root=root)
     for line in repr(result).splitlines():

@@ -21,7 +21,7 @@ _SETS_A_TASK = 5
 
 @dataclass(frozen=True, eq=False)
 class Closure:
-    """Arrays have a row for each set. Bins that are left empty, such as those under threshold, take no part."""
+    """Arrays have a row for each set. Bins that are left empty, as under threshold, take no part."""
 
     method: str
     edges_mev: Floats
@@ -53,9 +53,9 @@ class Closure:
     def __repr__(self) -> str:
         return (
             f"Closure {'passed' if self.passed else 'FAILED'} for {self.method}: {self.rejected} of "
-            f"{len(self.p_values)} sets differ from their truth (Kolmogorov–Smirnov, Holm-corrected, α = {ALPHA}). "
-            f"The 68% bands cover {self.coverage[0]:.1%} of bins; the 95% bands cover {self.coverage[1]:.1%}, "
-            f"and must cover {MIN_COVERAGE:.0%}."
+            f"{len(self.p_values)} sets differ from their truth (Kolmogorov–Smirnov, Holm-corrected, α = "
+            f"{ALPHA}). The 68% bands cover {self.coverage[0]:.1%} of bins; the 95% bands cover "
+            f"{self.coverage[1]:.1%}, and must cover {MIN_COVERAGE:.0%}."
         )
 
 

@@ -22,7 +22,7 @@ class Comparison:
     @property
     def common(self) -> Bools:
         """The bins that every method gives."""
-        return np.isfinite([trial.result.counts for trial in self.trials.values()]).all(axis=0)
+        return np.isfinite(np.sum([trial.result.counts for trial in self.trials.values()], axis=0))
 
     @property
     def errors(self) -> dict[str, float]:

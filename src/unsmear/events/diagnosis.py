@@ -55,9 +55,9 @@ def diagnose(
                 else math.floor(10 * end.reach_mev)
             )
             warnings.append(
-                f"The simulation ends at {end.edge_mev:g} MeV, where the detector still accepts. Particles from "
-                f"beyond reach {_ranges(bins, reached)}; "
-                f"{'bins that they may pile into are left empty' if is_diagonal else 'they are modelled by extrapolation'}. "
+                f"The simulation ends at {end.edge_mev:g} MeV, where the detector still accepts. Particles "
+                f"from beyond reach {_ranges(bins, reached)}; "
+                f"{'those bins are left empty' if is_diagonal else 'they are modelled by extrapolation'}. "
                 f"Simulate {'up' if is_top else 'down'} to {needed / 10:g} MeV."
             )
 
@@ -66,9 +66,9 @@ def diagnose(
     if tally.unexplained > 2 * expected + 3 * math.sqrt(expected):
         marks["unexplained_events"] = given
         warnings.append(
-            f"{tally.unexplained:,} of {selected:,} events ({tally.unexplained / selected:.2%}) are unlike any "
-            "in the simulation, and were left out. Look for other particles, pile-up, a wrong calibration, or "
-            "energies that were not simulated."
+            f"{tally.unexplained:,} of {selected:,} events ({tally.unexplained / selected:.2%}) are unlike "
+            "any in the simulation, and were left out. Look for other particles, pile-up, a wrong "
+            "calibration, or energies that were not simulated."
         )
     if tally.incomplete:
         warnings.append(

@@ -7,8 +7,9 @@ import numpy as np
 
 from unsmear.core.arrays import Floats
 from unsmear.events.histogram import centres
+from unsmear.events.penalty import Prior
 from unsmear.events.shape import Shape
-from unsmear.events.smoothing import Fit, Prior, Problem, fit_smooth
+from unsmear.events.smoothing import Fit, Problem, fit_smooth
 
 MAX_FEATURES = 12
 _FREEDOM_COST = 4  # in deviance; between Akaike's and Schwarz's

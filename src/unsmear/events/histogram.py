@@ -25,7 +25,9 @@ class Histogram:
         if (weights == 1).all():
             return cls(*[np.bincount(places, minlength=size)[:-1].astype(float)] * 3)
         weights = weights.astype(float)
-        return cls(*(np.bincount(places, w, size)[:-1] for w in (weights, weights**2, abs(weights))))
+        return cls(
+            *(np.bincount(places, w, size)[:-1].astype(float) for w in (weights, weights**2, abs(weights)))
+        )
 
     def __add__(self, other: "Histogram") -> "Histogram":
         return Histogram(self.counts + other.counts, self.variance + other.variance, self.gross + other.gross)
@@ -53,7 +55,7 @@ class Histogram:
 
 
 def bin_of(values: Floats, edges: Floats) -> Ints:
-    """Each value's bin; one past the last for a value outside. In single precision, as models store events."""
+    """Each value's bin; one past the last if outside. In single precision, as models store events."""
     places = np.searchsorted(edges.astype(np.float32), values.astype(np.float32), side="right") - 1
     return np.where(places < 0, len(edges) - 1, places)
 

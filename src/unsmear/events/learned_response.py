@@ -13,7 +13,7 @@ WIDTHS = (3, 32, 32, 3 * COMPONENTS)
 
 
 def mixture(xp: Namespace, weights: Weights, features: Array) -> tuple[Array, Array, Array]:
-    """Shares, means and σ of the Gaussians that a standardised residual follows, each (events, components)."""
+    """Shares, means and σ of a standardised residual's Gaussians, each (events, components)."""
     logits, means, log_sigmas = xp.split(mlp(weights, "smearing", features, partial(silu, xp)), 3, axis=1)
     shares = xp.exp(logits - logits.max(axis=1, keepdims=True))
     return shares / shares.sum(axis=1, keepdims=True), means, 1e-3 + xp.exp(xp.minimum(log_sigmas, 5))

@@ -11,14 +11,16 @@ from unsmear.events.features import criterion, find_peaks, fit_features
 from unsmear.events.histogram import Histogram, centres, window
 from unsmear.events.learned_response import LearnedResponse
 from unsmear.events.migration import Migration, Simulated
+from unsmear.events.penalty import Prior
 from unsmear.events.shape import Shape
-from unsmear.events.smoothing import Fit, Prior, Problem, fit_smooth
+from unsmear.events.smoothing import Fit, Problem, fit_smooth
 
 _PRIORS = (Prior(2, 2), Prior(3, 3))
 _CONTINUUM = Prior(3, 4, least_weight=100)  # stiff, under lines and steps
 _CONTINUUM_KNOTS = 20
 _TEMPERATURE = 5  # 2 would be Akaike's weights; more keeps rival fits in the result and in its bands
-_KNOTS_PER_SIGMA = 3
+_KNOTS_PER_SIGMA = 2
+_CELLS_PER_KNOT = 2
 _USUAL_KNOTS = 400
 _FAINT = 1e-3  # of the best efficiency: the fit leaves out the energies at either end that stay below
 _KEPT_NOISE = 0.5  # of the simulation's bin-to-bin noise, in a learned response
@@ -61,7 +63,9 @@ class Likelihood:
         knots = steps(low, high)
         fixed = np.unique(np.clip([low, *bins_mev, *simulated.generated.range_mev, high], low, high))
         places = np.interp(fixed, knots, np.arange(len(knots)))
-        cuts = [np.linspace(a, b, max(round(1.5 * (b - a)), 1) + 1)[1:-1] for a, b in pairwise(places)]
+        cuts = [
+            np.linspace(a, b, max(round(_CELLS_PER_KNOT * (b - a)), 1) + 1)[1:-1] for a, b in pairwise(places)
+        ]
         cells = np.union1d(fixed, np.interp(np.concatenate(cuts), np.arange(len(knots)), knots))
         measured = _between_levels(steps(*simulated.window_mev), simulated.levels_mev)
         beyond = [(centres(cells) - end.edge_mev) * end.step_mev > 0 for end in simulated.open_ends]
@@ -71,6 +75,8 @@ class Likelihood:
         )
 
     def solve(self, measured: Histogram) -> Estimate:
+        scale = float(np.median(measured.typical_weight()))  # the fit works in events of weight 1
+        measured = measured * (1 / scale)
         migration, unit = self.migration, measured.typical_weight()
         matrix = migration.probability if self.learned is None else self.learned
         shift = measured.cancelled() + 0.02 * unit
@@ -92,14 +98,16 @@ class Likelihood:
             np.sqrt(share) * np.column_stack([bias, own - mean])
             for share, bias, own in zip(shares, biases, counts, strict=True)
         ]
-        freedom = shares @ [fit.degrees_of_freedom for fit in fits]
+        freedom = float(shares @ [fit.degrees_of_freedom for fit in fits])
 
         # Learning averages the simulation's noise away between bins, but not over long distances.
         mixing = np.diag(kept) + (1 - kept)[:, None] * window(len(kept), 8)
-        fold_covariance = mixing @ migration.fold_covariance(mean) @ mixing.T
-        jacobian = sum(share * part for share, part in zip(shares, jacobians, strict=True))
+        fold_covariance = mixing @ migration.fold_covariance(scale * mean) @ mixing.T
+        jacobian = np.tensordot(shares, jacobians, 1)
         text = f"adaptive smoothing with {freedom:.1f} degrees of freedom"
-        return Estimate(mean, jacobian, matrix, fold_covariance, np.hstack(factors), text, freedom)
+        return Estimate(
+            scale * mean, jacobian, matrix, fold_covariance, scale * np.hstack(factors), text, freedom
+        )
 
     def _weighed_fits(self, problem: Problem) -> tuple[list[Fit], Floats]:
         """Free curves, and continua with lines and steps: those that the data support, and their shares."""

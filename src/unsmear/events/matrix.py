@@ -35,7 +35,8 @@ def migration_of(
     """Cells are simulated events or, if no column sums to more than 1, probabilities."""
     cells = matrix.cells
     true_edges = next(
-        (e for e in (matrix.true_edges, generated and generated.edges, bins_mev) if e is not None), None
+        (e for e in (matrix.true_edges, generated.edges if generated else None, bins_mev) if e is not None),
+        None,
     )
     if true_edges is None:
         raise InputError("the response has no edges. Give its true bins with --bins or --generated.")
@@ -44,7 +45,8 @@ def migration_of(
     if cells.shape != (len(measured_edges) - 1, len(true_edges) - 1):
         raise InputError(
             f"the response has {cells.shape[0]} measured and {cells.shape[1]} true bins, but the data have "
-            f"{len(measured_edges) - 1} and the spectrum {len(true_edges) - 1}. Check them, or add --transpose."
+            f"{len(measured_edges) - 1} and the spectrum {len(true_edges) - 1}. Check them, or add "
+            "--transpose."
         )
     if not 4 <= min(cells.shape) <= max(cells.shape) <= MAX_BINS or not cells.sum() > 0:
         raise InputError(f"the response must have 4 to {MAX_BINS} bins on each axis, and not be empty.")

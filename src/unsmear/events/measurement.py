@@ -60,7 +60,8 @@ def measure(
     """Bin the observable or, `per_event`, the networks' estimates."""
     factors = (1 - scale_uncertainty, 1 + scale_uncertainty) if scale_uncertainty else ()
     sums = [Histogram.empty(len(edges_mev) - 1)] * (1 + len(factors) + per_event * len(reduction.networks))
-    tally, energies, overflows = Tally(), [np.empty((2, 0), np.float32)], [np.empty(0)]
+    tally, energies = Tally(), [np.empty((2, 0), np.float32)]
+    overflows: list[Floats] = [np.empty(0)]
     for rows in chunks:
         measured = rows.measured if rows.selected.all() else rows.measured[rows.selected]
         values_mev, explained = reduction.explain(measured)

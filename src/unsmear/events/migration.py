@@ -10,7 +10,7 @@ from unsmear.events.histogram import Histogram, bin_of
 from unsmear.events.sample import Generated
 
 _OPEN_EFFICIENCY = 0.01  # of the mean: above it, the detector still accepts at the simulation's end
-_MAX_COPIES = 60
+_MAX_COPIES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,7 @@ class Simulated:
         )
         ends = []
         for edge, sign, room in ((low, -1, low if low >= 0 else np.inf), (high, 1, np.inf)):
-            width = max((high - low) / 100, abs(self.generated.energy_mev[-sign * 100 - 1] - edge))
+            width = max((high - low) / 50, abs(self.generated.energy_mev[-sign * 100 - 1] - edge))
             slab = abs(self.truth_mev - edge) < width
             generated = self.generated.counts(np.sort([edge, edge - sign * width]))[0]
             if self.weights[slab].sum() > _OPEN_EFFICIENCY * mean_efficiency * max(generated, 0):

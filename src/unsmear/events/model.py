@@ -42,9 +42,13 @@ class Reduction:
         estimates_mev = sum(network.energy_mev(events.measured) for network in self.networks) / len(
             self.networks
         )
-        binned = (np.asarray(values, np.float32) for values in (values_mev[explained], estimates_mev))
         return Simulated(
-            events.truth_mev, *binned, events.weights, simulation.generated, self.support.range_mev
+            events.truth_mev,
+            values_mev[explained].astype(np.float32),
+            np.asarray(estimates_mev, np.float32),
+            events.weights,
+            simulation.generated,
+            self.support.range_mev,
         )
 
 
@@ -96,8 +100,9 @@ class EventModel:
             part(EnergyNetwork, f"reduction/networks/{i}") for i in range(recipe.pop("networks"))
         )
         columns = Columns(**recipe["columns"] | {"measured": tuple(recipe["columns"]["measured"])})
+        recipe.update(columns=columns, design=Design(**recipe["design"]))
         return cls(
-            Recipe(**recipe | {"columns": columns, "design": Design(**recipe["design"])}),
+            Recipe(**recipe),
             Reduction(networks, part(Observable, "reduction/observable"), part(Support, "reduction/support")),
             part(LearnedResponse, "response", frame=part(Frame, "response/frame")),
             part(Simulated, "simulated", generated=part(Generated, "simulated/generated")),

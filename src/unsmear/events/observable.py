@@ -1,4 +1,4 @@
-"""The one number by which an event is binned, and the region of measured values that a simulation explains."""
+"""The one number by which an event is binned, and the measured values that a simulation explains."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ _NEARLY_AS_SHARP = 1.05
 
 @dataclass(frozen=True, eq=False)
 class Observable:
-    """A linear combination of the measured columns, on the scale of true energy; or the network's estimate."""
+    """A weighted sum of the measured columns, on the scale of true energy; or the network's estimate."""
 
     slopes: Floats  # empty for the network's estimate
     offset_mev: float = 0.0

@@ -76,7 +76,7 @@ def _part(part: str, whole: str) -> Floats:
         raise InputError(f"--bins gives {count:.0f} bins, above the limit of {MAX_BINS}. Widen them.")
     if abs(count - round(count)) > 1e-3 or count < 0.5:
         raise InputError(
-            f"--bins {part}: the width does not divide the range. End it at {low + np.ceil(count) * width:g}, "
-            "or change the width."
+            f"--bins {part}: the width does not divide the range. End it at "
+            f"{low + np.ceil(count) * width:g}, or change the width."
         )
     return np.linspace(low, high, round(count) + 1).round(12)

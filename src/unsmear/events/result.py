@@ -28,6 +28,11 @@ FLAGS = {
 }
 
 
+def sigma_of_sum(covariance: Floats) -> float:
+    """Of the bins that have a number."""
+    return float(np.sqrt(np.maximum(np.nansum(covariance), 0)))
+
+
 @dataclass(frozen=True, eq=False)
 class Refold:
     """The measured histogram, less background and fakes, beside the result folded with the response."""
@@ -96,7 +101,7 @@ class EventSpectrum:
 
     def __repr__(self) -> str:
         given = np.isfinite(self.counts)
-        sigma = np.sqrt(max(np.nansum(self.covariance), 0))
+        sigma = sigma_of_sum(self.covariance)
         summary = (
             f"{np.nansum(self.counts):.6g} ± {sigma:.3g} particles in {given.sum()} of {len(given)} bins, "
             f"from {self.tally.used:,} events, by {self.options.method} ({self.regularisation})."

@@ -132,8 +132,9 @@ def read_simulation(table: EventTable, columns: Columns) -> Simulation:
     accepted = sum(int(np.isfinite(part[0]).sum()) for part in selected)
     if accepted < MIN_ACCEPTED:
         raise InputError(
-            f"{table} has {accepted} accepted events with a true value{' after the cut' * bool(columns.cut)}; "
-            f"at least {MIN_ACCEPTED} are needed, and 100,000 serve well. Check the columns, or simulate more."
+            f"{table} has {accepted} accepted events with a true "
+            f"value{' after the cut' * bool(columns.cut)}; at least {MIN_ACCEPTED} are needed, and 100,000 "
+            "serve well. Check the columns, or simulate more."
         )
     truth_mev, measured, kept_weights = map(np.concatenate, zip(*selected, strict=True))
     if np.nanmin(truth_mev) == np.nanmax(truth_mev):

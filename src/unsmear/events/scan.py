@@ -1,4 +1,4 @@
-"""The paper's search for a network: a grid, cross-validated, and the simplest that is not worse than the best."""
+"""The paper's search: of a cross-validated grid, the simplest network that is not worse than the best."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,7 +56,8 @@ class Scan:
                 f"--validation {design.validation_share:g} (R² {self.test_r2[index].mean():.5f})"
             )
 
-        return f"{line(f'Best of {len(self.designs)}', self.best)}\n{line('Simplest that is not worse', self.chosen)}"
+        best = line(f"Best of {len(self.designs)}", self.best)
+        return f"{best}\n{line('Simplest that is not worse', self.chosen)}"
 
 
 def stratified_folds(truth_mev: Floats, rng: np.random.Generator) -> Ints:
@@ -72,7 +73,7 @@ def run_scan(events: Rows, designs: Sequence[Design], seed: int, progress: Progr
     for score in parallel_map(partial(_cross_validate, events, seed), designs):
         scores.append(score)
         progress("Cross-validating", len(scores), len(designs))
-    return Scan(tuple(designs), events.measured.shape[1], *np.moveaxis(scores, 2, 0))
+    return Scan(tuple(designs), events.measured.shape[1], *np.moveaxis(np.array(scores), 2, 0))
 
 
 def _cross_validate(events: Rows, seed: int, design: Design) -> list[list[float]]:

@@ -90,8 +90,8 @@ def _depths_um(target: Target, count: int, rng: np.random.Generator) -> Floats:
     from scipy.special import ndtr, ndtri
 
     mean_um, sigma_um = target.thickness_um / 2 + target.depth_offset_um, max(target.depth_sigma_um, 1e-9)
-    faces = ndtr((np.array([0, target.thickness_um]) - mean_um) / sigma_um)
-    return np.clip(mean_um + sigma_um * ndtri(rng.uniform(*faces, count)), 0, target.thickness_um)
+    near, far = ndtr((np.array([0, target.thickness_um]) - mean_um) / sigma_um)
+    return np.clip(mean_um + sigma_um * ndtri(rng.uniform(near, far, count)), 0, target.thickness_um)
 
 
 def _cross(

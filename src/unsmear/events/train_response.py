@@ -9,9 +9,10 @@ from unsmear.events.histogram import Histogram, bin_of, centres, window
 from unsmear.events.learned_response import Frame, LearnedResponse, mixture
 from unsmear.events.migration import Simulated
 from unsmear.events.observable import mode
+from unsmear.events.penalty import Prior
 from unsmear.events.sample import Generated
 from unsmear.events.shape import Shape
-from unsmear.events.smoothing import Prior, Problem, fit_smooth
+from unsmear.events.smoothing import Problem, fit_smooth
 from unsmear.learning.layers import Weights
 
 MAX_TRAINING_EVENTS = 3_000_000

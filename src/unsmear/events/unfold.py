@@ -81,15 +81,15 @@ def _without_fakes(measured: Histogram, migration: Migration) -> Histogram:
 def _own_covariances(unfolder: Unfolder, signal: Histogram, estimate: Estimate) -> dict[str, Floats]:
     members, unit = unfolder.members, signal.typical_weight()
     jacobian, bias = members @ estimate.jacobian, members @ estimate.bias_factors
-    spectrum, variance = np.maximum(estimate.counts, 0), signal.variance
-    if estimate.degrees_of_freedom is not None:  # a fit knows the expected counts, which are steadier
-        variance = unit * (estimate.probability @ spectrum + signal.cancelled())
-    counting = (jacobian * variance) @ jacobian.T
-
-    # The number generated scatters about its mean. An estimate that follows under half of that scatter
-    # misses it by more than it misses the mean, so the bands widen to hold both.
-    followed = (jacobian * (members @ (estimate.probability * spectrum).T)).sum(axis=1)
-    counting += np.median(unit) * np.diag(np.maximum(members @ spectrum - 2 * np.maximum(followed, 0), 0))
+    if estimate.degrees_of_freedom is None:
+        counting = (jacobian * signal.variance) @ jacobian.T
+    else:  # a fit knows the expected counts, which are steadier than the measured ones
+        spectrum = np.maximum(estimate.counts, 0)
+        counting = (jacobian * unit * (estimate.probability @ spectrum + signal.cancelled())) @ jacobian.T
+        # The number generated scatters about its mean. A fit that follows under half of that scatter
+        # misses it by more than it misses the mean, so the bands widen to hold both.
+        followed = (jacobian * (members @ (estimate.probability * spectrum).T)).sum(axis=1)
+        counting += np.median(unit) * np.diag(np.maximum(members @ spectrum - 2 * np.maximum(followed, 0), 0))
     parts = {"counting": counting, "simulation": jacobian @ estimate.fold_covariance @ jacobian.T}
     return parts | ({"regularisation": bias @ bias.T} if bias.size else {})
 

@@ -19,7 +19,7 @@ from unsmear.events.options import Options
 _BLIND_SHARE = 0.25  # of a bin's width: with more of it unseen, its content would be a guess
 _LOW_EFFICIENCY = 0.1  # of the best
 _FEW_EVENTS = 10
-_PILE_UP = 0.1  # of a bin's events that may come from beyond the simulation, where a method cannot tell
+_PILE_UP = 0.03  # of a bin's events that may come from beyond the simulation, where a method cannot tell
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +42,10 @@ class Unfolder:
         slack = 0.02 * np.diff(bins_mev)[[0, -1]]
         if bins_mev[0] < low - slack[0] or bins_mev[-1] > high + slack[1]:
             raise InputError(
-                f"--bins run from {bins_mev[0]:g} to {bins_mev[-1]:g} MeV, outside the simulation, which runs "
-                f"from {low:g} to {high:g} MeV. Narrow the bins, or simulate a wider range."
+                f"--bins run from {bins_mev[0]:g} to {bins_mev[-1]:g} MeV, outside the simulation, which "
+                f"runs from {low:g} to {high:g} MeV. Narrow the bins, or simulate a wider range."
             )
+        solve: Callable[[Histogram], Estimate]
         if options.method == "likelihood":
             fit = Likelihood.on_model(simulated, response, bins_mev, options.smoothing or 1)
             migration, solve = fit.migration, fit.solve
@@ -73,8 +74,9 @@ class Unfolder:
         nearest = np.arange(len(edges)) if bins_mev is None else abs(edges - bins_mev[:, None]).argmin(axis=1)
         if bins_mev is not None and not same_edges(bins_mev, edges[nearest]):
             raise InputError(
-                f"--bins has edges outside the response's true bins, or between their edges ({len(edges) - 1} "
-                f"bins from {edges[0]:g} to {edges[-1]:g} MeV). Choose among those edges, or leave --bins out."
+                "--bins has edges outside the response's true bins, or between their edges "
+                f"({len(edges) - 1} bins from {edges[0]:g} to {edges[-1]:g} MeV). Choose among those edges, "
+                "or leave --bins out."
             )
         bins_mev = edges[nearest]
         points = bins_mev[:-1, None] + np.outer(np.diff(bins_mev), np.linspace(1 / 32, 31 / 32, 16))

@@ -26,6 +26,7 @@ from unsmear.formats.table import (
 _HEAD_BYTES = 32_000
 _WHOLE_BYTES = 200_000  # up to this size a file is read whole, in any encoding
 _BLOCK_BYTES = 8_000_000
+_GEANT4_START = "#class tools::"
 _GEANT4_COLUMN = re.compile(r"^#column \S+ (\S+)", re.MULTILINE)
 
 
@@ -36,18 +37,20 @@ def read_layout(path: Path, names: Sequence[str], decimal: str | None) -> Table:
     def is_heading(cell: str) -> bool:
         return bool(wanted & {name_key(cell), name_key(split_unit(cell)[0])})
 
-    head_bytes = None if _is_small(path) else _HEAD_BYTES
-    table = read_table(path, is_heading, decimal=decimal, head_bytes=head_bytes)
-    if table.title.startswith("#class tools::"):
-        declared = _GEANT4_COLUMN.findall(read_text(path, head_bytes=_HEAD_BYTES))
-        if len(declared) == len(table.header):
-            return dataclasses.replace(table, header=tuple(declared))
-    return table
+    table = read_table(path, is_heading, decimal=decimal, head_bytes=None if _is_small(path) else _HEAD_BYTES)
+    if not table.title.startswith(_GEANT4_START):
+        return table
+    head = read_text(path, head_bytes=_HEAD_BYTES)
+    declared, first = tuple(_GEANT4_COLUMN.findall(head)), len(re.findall("^#", head, re.MULTILINE)) + 1
+    if not declared:
+        raise InputError(f"{path} is one of Geant4's files, but no ntuple. Give the ntuple's file.")
+    columns = tuple(range(len(declared)))
+    return Table(path, declared, [[""] * len(columns)], [first], _GEANT4_START, table.separator, ".", columns)
 
 
 def read_blocks(layout: Table, columns: Sequence[int]) -> Iterator[Floats]:
     """These columns of all rows, as arrays (rows, columns) with NaN for an empty cell."""
-    if _is_small(layout.path):
+    if _is_small(layout.path) and layout.title != _GEANT4_START:
         yield layout.numbers(columns, allow_empty=True)
         return
     head = pl.Series([row[column].strip() for row in layout.rows for column in columns], dtype=pl.String)

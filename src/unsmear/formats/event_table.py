@@ -1,4 +1,4 @@
-"""Tables with a row for each event, in chunks: CSV (also gzipped), Parquet, ROOT trees, or columns in memory."""
+"""Tables of events, in chunks: CSV (also gzipped), Parquet, ROOT trees, or columns in memory."""
 
 import gzip
 import tempfile

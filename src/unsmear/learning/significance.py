@@ -13,7 +13,7 @@ def holm(p_values: Floats) -> Floats:
 
 
 def p_worse(scores: Floats, best: Floats, test_over_train: float) -> float:
-    """One-sided, for paired cross-validation scores; folds overlap, which Nadeau and Bengio (2003) allow for."""
+    """One-sided t-test of paired scores, corrected for overlapping folds (Nadeau and Bengio 2003)."""
     from scipy.special import stdtr
 
     gaps = best - scores

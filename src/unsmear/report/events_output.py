@@ -9,7 +9,7 @@ from unsmear.core.errors import require_extra
 from unsmear.events.closure import Closure
 from unsmear.events.compare import Comparison
 from unsmear.events.model import EventModel
-from unsmear.events.result import FLAGS, EventSpectrum
+from unsmear.events.result import FLAGS, EventSpectrum, sigma_of_sum
 from unsmear.events.scan import Scan
 from unsmear.formats.csv_output import write_csv
 from unsmear.formats.output import result_folder
@@ -65,7 +65,7 @@ def write_spectrum(result: EventSpectrum, folder: Path, *, root: bool = False) -
         "events_spectrum.html",
         result=result,
         total=np.nansum(result.counts),
-        errors={name: np.sqrt(max(np.nansum(part), 0)) for name, part in result.covariances.items()},
+        errors={name: sigma_of_sum(part) for name, part in result.covariances.items()},
         rows=list(zip(*spectrum.values(), result.efficiency, strict=True))[:_LISTED],
         flags={code: meaning for code, meaning in FLAGS.items() if result.flagged(code).any()},
         spectrum_image=data_uri(plots.spectrum_figure(result)),

@@ -39,13 +39,14 @@ class Size:
     training: int
     initialisations: int
     sets: int
+    layers: tuple[int, ...]
     nodes: tuple[int, ...]
     epochs: tuple[int, ...]
     validation: tuple[float, ...]
 
 
-FULL = Size(1_000_000, 5, 100, (4, 12, 24, 48), (5, 30), (0.1, 0.2))
-QUICK = Size(100_000, 2, 20, (4, 24), (5,), (0.2,))
+FULL = Size(1_000_000, 5, 100, (1, 2), (4, 12, 24, 48), (5, 30), (0.1, 0.2))
+QUICK = Size(100_000, 2, 20, (1, 2), (4, 24), (5,), (0.2,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,7 @@ def investigate(case: Case, size: Size, seed: int, progress: Progress = silent) 
             flat,
             TRUTH,
             MEASURED,
+            layers=size.layers,
             nodes=size.nodes,
             epochs=size.epochs,
             validation=size.validation,

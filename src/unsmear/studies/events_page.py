@@ -36,7 +36,7 @@ def verdicts(found: Findings) -> list[Verdict]:
     return [
         Verdict(
             "Measured protons end near 17 MeV, and measured alphas start near 8 MeV.",
-            abs(limit_mev / stated_mev - 1) < 0.1,
+            abs(float(limit_mev) / stated_mev - 1) < 0.1,
             f"At {limit_mev:.1f} MeV.",
         ),
         Verdict(
@@ -57,7 +57,8 @@ def verdicts(found: Findings) -> list[Verdict]:
         Verdict(
             "The network gives back a mixture of Gaussians.",
             found.comparison.coverage["per-event"] >= 0.9,
-            f"Error {errors['per-event']:.1%}; its 95% bands cover {found.comparison.coverage['per-event']:.0%} of bins.",
+            f"Error {errors['per-event']:.1%}; its 95% bands cover "
+            f"{found.comparison.coverage['per-event']:.0%} of bins.",
         ),
         Verdict(
             "One layer of 24 nodes is as good as any network tried.",
