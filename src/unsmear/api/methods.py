@@ -18,6 +18,7 @@ from unsmear.neutron.response_checks import MANY_CHANNELS
 
 SHIPPED_MODEL = tables.DATA / "network.safetensors"
 METHODS = ("network", *SOLVERS)
+_FOR_SPHERES = ("network", "parametric")
 Described = tuple[Method, dict[str, Any]]  # with the settings that a run's record shows
 
 
@@ -32,19 +33,19 @@ def choose_methods(
 ) -> list[Described]:
     """The first is the one whose results count; 'all' adds the others."""
     spectrometer = detectors > MANY_CHANNELS and model is None
-    default = "gravel" if spectrometer else "network"
+    default = "mlem" if spectrometer else "network"
     name = (name or default).casefold()
     if name not in (*METHODS, "all"):
         raise InputError(f"there is no method '{name}'. Choose from: {', '.join(METHODS)}, all.")
     if model is not None and name not in ("network", "all"):
         raise InputError(f"--model is for the network, not for {name}. Drop one of the two.")
-    if name in ("network", "parametric") and (stop != Stop() or prior_scale is not None):
+    if name in _FOR_SPHERES and (stop != Stop() or prior_scale is not None):
         raise InputError(
             f"the {name} method does not iterate from a prior. Choose another --method, or drop that option."
         )
     if name == "parametric" and prior is not None:
         raise InputError("the parametric method uses no prior. Drop --prior, or choose another --method.")
-    others = [other for other in METHODS if other != default and not (spectrometer and other == "network")]
+    others = [other for other in METHODS if other != default and not (spectrometer and other in _FOR_SPHERES)]
     iterating = {
         "chi2_target": stop.chi2_target,
         "max_iterations": stop.max_iterations,

@@ -63,7 +63,7 @@ def unfold(
         max_energy_mev: There are no neutrons above this energy.
         channels: Use only the response's detectors from the first to the last of these, counted from 0.
         method: 'network', 'mlem', 'gravel', 'maxed', 'tikhonov', 'parametric' or 'all'. The default is the
-            network for a set of spheres or foils, and GRAVEL for a spectrometer with many channels.
+            network for a set of spheres or foils, and MLEM for a spectrometer with many channels.
         model: A file from `train`, in place of the shipped network.
         prior: A calculated or library spectrum. Only its shape counts.
         prior_uncertainty: How far the network may expect the prior to be off, in each energy region.

@@ -11,7 +11,7 @@ from unsmear.cli.common import Overwrite, parse_energy_mev, parse_fraction
 from unsmear.core.errors import InputError
 
 _METHOD_HELP = (
-    "network (the default; gravel for over 32 channels), mlem, gravel, maxed, tikhonov, parametric or all."
+    "network (the default; mlem for over 32 channels), mlem, gravel, maxed, tikhonov, parametric or all."
 )
 
 

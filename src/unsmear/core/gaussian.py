@@ -26,7 +26,7 @@ NUMPY = Backend(np, lambda arrays: arrays, np.linalg.inv, lambda inverse, vector
 
 
 class Update(NamedTuple):
-    """A batch of spectra after the update. The prior's σ is `scale` times the root of the kernel's diagonal."""
+    """A batch of spectra after the update."""
 
     mean: Array
     step: Array  # the change of the mean, over `scale`

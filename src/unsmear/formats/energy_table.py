@@ -37,7 +37,7 @@ class EnergyTable:
 def read_energy_table(path: Path, layout: Layout, *, values_needed: bool = True) -> EnergyTable:
     if layout.energy_file is not None:
         return _with_separate_axis(path, layout)
-    table = read_table(path, lambda cell: energy_heading(cell) is not None, decimal=layout.decimal)
+    table = read_table(path, _is_heading, decimal=layout.decimal)
     table = table.renamed(layout.columns) if layout.columns else _upright(table)
     axis: dict[str, int] = {}
     for column, heading in enumerate(table.header):
@@ -83,6 +83,10 @@ def read_energy_table(path: Path, layout: Layout, *, values_needed: bool = True)
             f"{body.place(row, series[column])}: {values[row, column]:g} is negative. Correct it."
         )
     return _assembled(table, energies, tuple(table.header[i] for i in series), values.T, layout)
+
+
+def _is_heading(cell: str) -> bool:
+    return energy_heading(cell) is not None or cell.casefold() in _NAME_COLUMNS
 
 
 def _assembled(

@@ -70,7 +70,7 @@ def read_cells(path: Path, options: ReadingsOptions, known: Sequence[str]) -> Ce
         name = split_unit(cell)[0]
         if name_key(name) in _ROLE_OF or name_key(cell) in typed:
             return True
-        return not is_number(cell) and find_detector(name, spheres) is not None
+        return not (options.columns and is_number(cell)) and find_detector(name, spheres) is not None
 
     table = read_table(path, is_heading, decimal=options.decimal)
     table = table.renamed(options.columns) if options.columns else table

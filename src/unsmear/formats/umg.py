@@ -86,7 +86,7 @@ def read_ibu(path: Path) -> Readings:
     notes.append(
         f"{path.name}: σ is the absolute column, which holds the total."
         if is_total.all()
-        else f"{path.name}: σ is the larger of the absolute and the statistical % column, and the other % in quadrature."
+        else f"{path.name}: σ is the absolute or statistical % (the larger), with other % in quadrature."
     )
     if factor not in (0, 1):
         notes.append(f"{path.name}: readings are multiplied by the correction factor {factor:g}.")
@@ -120,7 +120,7 @@ def read_fmt(path: Path) -> Response:
         names.append(lines.text("a detector's name").split()[0])
         scale = lines.numbers("a scale factor")[0]
         values = lines.run(f"the response of {names[-1]}", len(grid))
-        # A spare last value may stand alone on the next line, where a detector's name would have a second word.
+        # A spare last value may stand alone on the next line.
         if (
             len(values) == len(grid)
             and lines.left

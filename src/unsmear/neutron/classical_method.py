@@ -1,7 +1,7 @@
 """The classical methods behind the common interface, with intervals."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -12,17 +12,19 @@ from unsmear.classical.penalised import maximum_entropy, solve_penalised, tikhon
 from unsmear.classical.stopping import Stop, iterate
 from unsmear.core.arrays import Bools, Floats
 from unsmear.core.curve import Curve
-from unsmear.core.gaussian import NUMPY, apply, rough_fluence, smooth_kernel, update, whitened
+from unsmear.core.gaussian import rough_fluence, smooth_kernel
 from unsmear.core.grid import EnergyGrid
-from unsmear.core.problem import NORMAL_QUANTILES, Problem, Solution
+from unsmear.core.problem import Problem, Solution
 from unsmear.core.response import Response
 from unsmear.core.spectra import Spectra
 from unsmear.neutron import tables
+from unsmear.neutron.linear_errors import with_linear_errors
 
 # How far another prior could move a result: the 1σ of changes over these lengths in ln E, as a share of the
 # result plus _GENERIC_SHARE of the library's mean. Chosen for coverage on the 62 library spectra.
 _PRIOR_SPREAD = {1.5: 0.55, 0.3: 0.5}
-_GENERIC_SHARE = 0.25
+_GENERIC_SHARE = 0.2
+_WIDENING = {"maxed": 1.1, "tikhonov": 1.2, "parametric": 1.6}  # their own bias, found on the same spectra
 _PARAMETRIC_FREEDOM = 5  # parameters that a few spheres really fix
 
 
@@ -45,7 +47,10 @@ SOLVERS: dict[str, Callable[[Problem, Floats, Stop], tuple[Floats, Bools | None]
 def _generic_prior(grid: EnergyGrid) -> tuple[Floats, Floats]:
     """The library's mean on `grid`, summing to 1, and the kernel of changes to a prior."""
     library = tables.library()
-    per_lethargy = Curve("mean", library.grid, library.fluence.mean(axis=0) / library.grid.lethargy)
+    values = library.fluence.mean(axis=0) / library.grid.lethargy
+    per_lethargy = Curve("mean", library.grid, values)
+    if len(grid) > 2 * len(library.grid):  # a fine result would show the library's groups as steps
+        per_lethargy = Curve.through("mean", library.grid.centres_mev, values)
     mean, ln_energy = per_lethargy.on(grid) * grid.lethargy, np.log(grid.centres_mev)
     kernel = sum(size**2 * smooth_kernel(ln_energy, length) for length, size in _PRIOR_SPREAD.items())
     return mean / mean.sum(), kernel + 0.3**2 * np.eye(len(grid))
@@ -74,35 +79,9 @@ class ClassicalMethod:
             start = np.broadcast_to(fixed + 1e-30 * fixed.sum(), start.shape)
         spectrum, converged = SOLVERS[self.name](problem, start, self.stop)
 
-        # The error model: the truth is the result times smooth unknown changes, as far as the readings allow.
-        unit = rough_fluence(np, problem.matrix, problem.values, problem.weights, generic)
-        scale = (
-            spectrum + _GENERIC_SHARE * np.maximum(spectrum.sum(axis=1, keepdims=True), 0.3 * unit) * generic
-        )
-        matrix, data = whitened(problem.matrix, problem.values, problem.weights)
-        refit = update(NUMPY, matrix, data, spectrum, scale, kernel)
-        shift = refit.mean - spectrum  # the part of the readings that the method stopped short of
-        group_variance = scale**2 * kernel.diagonal() * refit.variance_left + shift**2
-
-        gradients = problem.quantities.gradients(np, spectrum)
-        gain = refit.gain * scale[:, None]
-        follows = gradients @ gain.mT
-        blind = (gradients - follows @ matrix) * scale[:, None]
-        unresolved = np.einsum("nqg,nqg->nq", blind @ kernel, blind)
-        noise = np.einsum("nqd,nqd->nq", follows, follows)
-        variance = unresolved + noise + apply(gradients, shift) ** 2
-
-        covariance = None
-        if problem.wants_covariance:
-            prior = kernel * scale[:, None] * scale[..., None]
-            covariance = prior - gain.mT @ matrix @ prior + shift[:, None] * shift[..., None]
-        count = np.count_nonzero(problem.weights, axis=1).astype(float)
-        return Solution(
-            spectrum=spectrum,
-            spectrum_offsets=np.sqrt(group_variance)[..., None] * NORMAL_QUANTILES,
-            quantity_offsets=np.sqrt(variance)[..., None] * NORMAL_QUANTILES,
-            noise_share=noise / np.maximum(variance, np.finfo(float).tiny),
-            dof=count - _PARAMETRIC_FREEDOM if converged is None else count,
-            converged=converged,
-            covariance=covariance,
-        )
+        # Near background the result is tiny, but any field that the noise could hide is possible.
+        hidden = 4 * rough_fluence(np, problem.matrix, 0 * problem.values, problem.weights, generic)
+        scale = spectrum + (_GENERIC_SHARE * spectrum.sum(axis=1, keepdims=True) + hidden) * generic
+        solution = with_linear_errors(problem, spectrum, scale, kernel, _WIDENING.get(self.name, 1))
+        fitted = _PARAMETRIC_FREEDOM if converged is None else 0
+        return replace(solution, dof=solution.dof - fitted, converged=converged)

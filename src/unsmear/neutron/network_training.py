@@ -155,7 +155,7 @@ def _measure(examples: Examples, rows: Array, key: Array) -> tuple[Array, Array,
 
 
 def _pinball(errors: Array, offsets: Array) -> Array:
-    """The quantile loss over the interval's own width, so that small intervals count as much as large ones."""
+    """The quantile loss over the interval's own width, so that narrow intervals count too."""
     levels = jnp.asarray(QUANTILES, jnp.float32)
     width = jax.lax.stop_gradient(offsets[..., 3:] - offsets[..., :1])
     miss = (errors[..., None].astype(jnp.float32) - offsets) / width

@@ -11,6 +11,7 @@ MANY_CHANNELS = 32  # more detectors than this are a spectrometer's channels, no
 _HIGH_ENERGY_MEV = 200  # a set that sees this far sees the cascade peak behind a shield
 _SEES = 0.2  # of a detector's own highest response
 _SEES_WITH_LIMIT = 0.02  # where the user has ruled out higher energies, a faint response will do
+_ABOVE_THERMAL_MEV = 1e-6
 _BLIND = 1e-4
 _SPIKE, _SPIKE_AT_END = 4, 8  # times the neighbours
 
@@ -44,7 +45,8 @@ def spike_flags(grid: EnergyGrid, matrix: Floats, detectors: tuple[str, ...]) ->
         row: Flag(
             f"response-spike:{detectors[row]}",
             f"The response of {detectors[row]} in group {group + 1} ({grid.group_label(group)}) is "
-            f"{matrix[row, group]:g}, next to {higher[row, group]:g}. Unless that is a real resonance, this dose "
+            f"{matrix[row, group]:g}, next to {higher[row, group]:g}. Unless that is a real resonance, this "
+            "dose "
             "is wrong however well it fits: correct the cell, or --exclude the detector.",
         )
         for row, group in np.argwhere(spikes | dips).tolist()
@@ -68,6 +70,14 @@ def coverage_flags(
             "are none, say so with --max-energy; if there are, add an extended-range sphere."
         )
         flags.append(Flag("limited-range", advice))
+    if grid.edges_mev[0] > _ABOVE_THERMAL_MEV:
+        floor = energy_label(grid.edges_mev[0], digits=2)
+        label = f"above {floor}" + f" and {label}" * bool(label)
+        advice = (
+            f"The result starts at {floor}, so it leaves out the fluence and dose of slower neutrons. "
+            "Measure those with a sphere set if they matter."
+        )
+        flags.append(Flag("no-low-energies", advice))
     if (sight < _BLIND).any():
         advice = (
             f"No detector sees {_runs(grid, sight < _BLIND)}. What the spectrum shows there is assumed, not "

@@ -1,0 +1,100 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import unsmear
+from unsmear.neutron import tables
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.03, 0.1])
+def test_good_readings_seldom_alarm_and_p_agrees_with_the_flags(ptb, noisy, noise):
+    _, readings = noisy("iaea", noise, 8)
+    result = unsmear.unfold(readings, ptb, uncertainty=noise, calibration=1, max_energy_mev=25.1)
+    assert np.mean([bool(flags) for flags in result.flags]) < 0.02
+    assert 0.015 < np.mean(result.p_value < 0.05) < 0.1
+    assert [("inconsistent" in flags) for flags in result.flags] == (result.p_value < 0.003).tolist()
+    assert result.chi2 == pytest.approx((result.residuals**2).sum(axis=1))
+    assert not result.inconsistent
+
+
+def test_a_faint_bare_reading_is_refolded_right(ptb, noisy):
+    _, readings = noisy("cf252", 0.02, 100)
+    assert abs(unsmear.unfold(readings, ptb, uncertainty=0.02).residuals[:, 0]).max() < 2
+
+
+@pytest.mark.parametrize("method", ["network", "mlem", "maxed"])
+@pytest.mark.parametrize(("sphere", "factor"), [("5in", 10), ("10in", 0.1), ("4in", 1.3)])
+def test_one_wrong_reading_is_named(ptb, moderated, method, sphere, factor):
+    result = unsmear.unfold(moderated | {sphere: factor * moderated[sphere]}, ptb, method=method)
+    assert result.flags[:2] == ("inconsistent", f"outlier:{sphere}")
+    assert sphere in result.flags[1].advice
+    assert result.inconsistent
+
+
+def test_readings_that_could_each_be_wrong_are_listed(ptb, moderated):
+    readings = {name: moderated[name] for name in ("0in", "3in", "9.5in", "10in")}
+    flags = unsmear.unfold(readings | {"10in": 2 * readings["10in"]}, ptb).flags
+    assert flags[:2] == ("inconsistent", "suspects:9.5in|10in")
+
+
+def test_a_spectrum_unlike_any_field_is_fitted_but_flagged(ptb):
+    readings = ptb.matrix_cm2[:, [0, 17, 30, 52]] @ [1, 30, 1, 30]
+    result = unsmear.unfold(readings, ptb, uncertainty=0.001)
+    assert "inconsistent" not in result.flags
+    assert result.p_value > 0.003
+
+
+@pytest.mark.parametrize(
+    ("response", "max_energy_mev", "label"),
+    [
+        ("ptb", None, "below 25 MeV"),
+        ("ptb", 100, "below 25 MeV"),
+        ("ptb", 20, ""),
+        ("lanl", None, ""),
+        ("gsf", None, "reliable only below 100 MeV"),
+    ],
+)
+def test_limited_range_labels_the_dose(response, max_energy_mev, label):
+    result = unsmear.unfold(
+        unsmear.fold("4.23-2", response).readings[0], response, max_energy_mev=max_energy_mev
+    )
+    assert result.dose().label == f"H*(10) {label}".strip()
+    assert ("limited-range" in result.flags) == bool(label)
+
+
+def test_the_range_follows_the_spheres_that_were_read():
+    readings = np.tile(unsmear.fold("4.23-2", "lanl").readings, (2, 1))
+    readings[1, 4:] = np.nan
+    assert [("limited-range" in flags) for flags in unsmear.unfold(readings, "lanl").flags] == [False, True]
+
+
+def test_only_a_built_in_response_needs_a_calibration(ptb, moderated):
+    assert "uncalibrated" in unsmear.unfold(moderated, ptb).flags
+    assert "uncalibrated" not in unsmear.unfold(moderated, ptb, calibration=1).flags
+    assert "uncalibrated" not in unsmear.unfold(moderated, replace(ptb, built_in=False)).flags
+
+
+def test_a_spike_is_reported_by_its_cell_where_its_detector_is_used(ptb, moderated):
+    matrix = ptb.matrix_cm2.copy()
+    matrix[6, 30] *= 10
+    spiked = replace(ptb, matrix_cm2=matrix, built_in=False)
+    (flag,) = (flag for flag in unsmear.unfold(moderated, spiked).flags if flag.kind == "response-spike")
+    assert flag == "response-spike:5in"
+    assert "group 31" in flag.advice
+    assert "response-spike:5in" not in unsmear.unfold(moderated | {"5in": np.nan}, spiked).flags
+
+
+@pytest.mark.parametrize("name", tables.RESPONSE_SOURCES)
+def test_real_responses_have_no_spike(name):
+    response = replace(unsmear.read_response(name), built_in=False)
+    flags = unsmear.unfold(unsmear.fold("ambe", response).readings[0], response).flags
+    assert [flag for flag in flags if flag.is_failure] == []
+
+
+@pytest.mark.parametrize("method", ["network", "mlem", "gravel", "maxed", "tikhonov", "parametric"])
+def test_readings_at_background_give_a_limit(ptb, method):
+    readings = {"0in": -3, "3in": 2, "5in": 0, "8in": -1, "12in": 1}
+    result = unsmear.unfold(readings, ptb, sigma=4, method=method)
+    assert "no-signal" in result.flags
+    assert result.dose().interval(0.95)[1] > 300  # one σ of the 12 inch sphere is about 1200 pSv
