@@ -171,6 +171,8 @@ def read_table(
 
     With `head_bytes` only the start is read: enough to learn the layout of a file too large to hold.
     """
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal is '{decimal}'; give point or comma.")
     if is_workbook(path):
         separator, cells = "", _workbook_cells(path)
     else:
