@@ -79,7 +79,7 @@ def test_the_shipped_fits_are_those_of_each_spectrum_alone(library):
 
 def test_another_library_is_refitted_even_under_an_embedded_name():
     own = Spectra(GRID, ("4.5-1",), spectrum_of(GAUSSIAN)[None])
-    drawn = generate("fruit", 5, library=own, parameters={"thermal_sigma": 0}).fluence
+    drawn = generate("fruit", 5, library=own, parameters={"thermal_sigma": 0, "onset_sigma": 0}).fluence
     assert drawn == pytest.approx(np.tile(own.fluence, (5, 1)), abs=1e-3)
 
 
@@ -90,6 +90,21 @@ def test_weights_come_from_one_fit_and_evaporation_borrows_high_energy_fits():
     drawn = draw_from_fits(np.random.default_rng(0), 400, GRID, fits, FruitParameters())
     thermal_shares = np.unique(drawn[:, GRID.high_mev < 1e-3].sum(axis=1).round(3))
     assert thermal_shares == pytest.approx([0.1, 0.1 / 0.8, 0.5, 0.5 / 0.75], abs=1e-3)
+
+
+def test_the_spreads_move_the_thermal_peak_and_the_fitted_shapes():
+    def spread_of_mean_ln_energy(shares, **parameters):
+        shapes = np.array([[*SLOW_SHAPES, ln_mean, np.log(0.1)] for ln_mean in (-1.5, -0.5) * 16])
+        fits = FruitFits(GRID, (), np.array(["gaussian"] * 32), np.tile(shares, (32, 1)), shapes, None)
+        drawn = draw_from_fits(np.random.default_rng(0), 2000, GRID, fits, FruitParameters(**parameters))
+        return np.std(drawn @ np.log(GRID.centres_mev))
+
+    assert spread_of_mean_ln_energy([1, 0, 0, 0], thermal_sigma=0.7) == pytest.approx(0.7, rel=0.07)
+    assert (
+        spread_of_mean_ln_energy([0, 1, 0, 0], onset_sigma=0) < 1e-9 < spread_of_mean_ln_energy([0, 1, 0, 0])
+    )
+    # The fits' σ is 0.5, and so is twice Scott's bandwidth for 32 of them.
+    assert spread_of_mean_ln_energy([0, 0, 1, 0], smoothing=2) == pytest.approx(0.5 * np.sqrt(2), rel=0.07)
 
 
 def test_readings_of_each_model_give_its_dose_and_fluence_back():

@@ -70,9 +70,10 @@ class Components:
         """Shaped (groups,)."""
         return self.maxwellian(np.log([THERMAL_MEV]))[0]
 
-    def epithermal(self, b: Floats, ln_beta_prime: Floats) -> Floats:
-        """[1 − exp(−(E/E_d)²)] E^(b−1) exp(−E/β′), shaped (spectra, groups)."""
-        return self._power_law(b, ln_beta_prime, -np.expm1(-((self._mev / EPITHERMAL_ONSET_MEV) ** 2)))
+    def epithermal(self, b: Floats, ln_beta_prime: Floats, onset_mev: Floats | None = None) -> Floats:
+        """[1 − exp(−(E/E_d)²)] E^(b−1) exp(−E/β′), shaped (spectra, groups). Each may have its own E_d."""
+        onset = EPITHERMAL_ONSET_MEV if onset_mev is None else onset_mev[:, None, None]
+        return self._power_law(b, ln_beta_prime, -np.expm1(-((self._mev / onset) ** 2)))
 
     def fast_and_high(self, model: Model, first: Floats, second: Floats) -> Floats:
         """The model's own two components, shaped (spectra, 2, groups)."""
@@ -103,7 +104,7 @@ class Components:
         exponent -= np.multiply.outer(np.exp(-ln_temperature), self._mev)
         exponent -= (power * ln_temperature)[:, None, None]
         density = np.exp(np.maximum(exponent, -100, out=exponent), out=exponent)  # underflow is slow
-        groups = np.einsum("spg,pg->sg", density, self._weights * factor)
+        groups = np.einsum("...pg,...pg->...g", density, self._weights * factor)
         if groups.shape[1] > len(self._first_panels):
             groups = np.add.reduceat(groups, self._first_panels, axis=1)
         return _summing_to_one(groups)

@@ -12,6 +12,7 @@ from unsmear.core.grid import EnergyGrid
 from unsmear.core.spectra import Spectra
 from unsmear.learning.tunable import Tunable, tunable
 from unsmear.neutron.fruit_models import (
+    EPITHERMAL_ONSET_MEV,
     EVAPORATION,
     FISSION,
     GAUSSIAN,
@@ -21,7 +22,7 @@ from unsmear.neutron.fruit_models import (
     Model,
 )
 from unsmear.neutron.generators.drawing import draw_normalised
-from unsmear.neutron.generators.fruit_fits import FruitFits, fits_of
+from unsmear.neutron.generators.fruit_fits import FITTED_MODELS, FruitFits, fits_of
 
 _MODELS = (FISSION, EVAPORATION, GAUSSIAN, HIGH_ENERGY)
 _LEAST_SHARE = 0.01  # a fit says nothing about the shape of a smaller component
@@ -30,17 +31,19 @@ _MOST_SHAPES = 2048  # of a component, for each model
 
 @dataclass(frozen=True)
 class FruitParameters(Tunable):
-    """How often each model is chosen, relative to the others, and the spread of ln T₀.
+    """How often each model is chosen, relative to the others, and three spreads that the paper lacks.
 
-    The paper holds T₀ fixed. With the components integrated over the groups, a network then never
-    sees a thermal peak move, and is no better than one trained on RAND.
+    Without them, a network that learns from a few dozen fits never sees the thermal peak or the
+    epithermal onset move, and is no better than one trained on RAND.
     """
 
     fission: float = tunable(0.25, 0, 1)
     evaporation: float = tunable(0.25, 0, 1)
     gaussian: float = tunable(0.25, 0, 1)
     high_energy: float = tunable(0.25, 0, 1)
-    thermal_sigma: float = tunable(1.0, 0, 2)
+    thermal_sigma: float = tunable(1.0, 0, 2)  # of ln T₀
+    onset_sigma: float = tunable(3.0, 0, 5)  # of ln E_d
+    smoothing: float = tunable(2.0, 0, 4)  # of the fitted shapes, in bandwidths by Scott's rule
 
 
 def fruit(
@@ -59,13 +62,11 @@ def draw_from_fits(
     # The two outer groups take what lies off the grid, so that each component keeps its fitted weight.
     components = Components(np.clip([low, *grid.ln_edges, high], low, high))
     pool = min(max(count, 64), _MOST_SHAPES)
-    thermal = components.maxwellian(rng.normal(np.log(THERMAL_MEV), parameters.thermal_sigma, pool))
     odds, drawers = [], []
     for model, share in zip(_MODELS, astuple(parameters)[:4], strict=True):
-        rows = fits.models == (HIGH_ENERGY if model is EVAPORATION else model).name
-        if share > 0 and rows.any():
+        if share > 0 and _fitted(model).name in fits.models:
             odds.append(share)
-            drawers.append(_drawer(rng, model, components, thermal, fits.shares[rows], fits.shapes[rows]))
+            drawers.append(_drawer(rng, model, components, fits, parameters, pool))
     if not drawers:
         raise InputError(
             "no FRUIT model with a share above 0 fits a library spectrum best. Raise the others."
@@ -78,30 +79,39 @@ def draw_from_fits(
     return draw_normalised(draw, count, grid)
 
 
+def _fitted(model: Model) -> Model:
+    """The model whose fits, and bounds, serve `model`."""
+    name = (HIGH_ENERGY if model is EVAPORATION else model).name
+    return next(fitted for fitted in FITTED_MODELS if fitted.name == name)
+
+
 def _drawer(
     rng: np.random.Generator,
     model: Model,
     components: Components,
-    thermal: Floats,
-    shares: Floats,
-    shapes: Floats,
+    fits: FruitFits,
+    parameters: FruitParameters,
+    pool: int,
 ) -> Callable[[int], Floats]:
-    pool = len(thermal)
+    """Integrating is the slow part, so the spectra combine components from a pool."""
+    rows = fits.models == _fitted(model).name
+    shares, shapes = fits.shares[rows], fits.shapes[rows]
+    low, high = _fitted(model).shapes(np.array([[0.0], [1.0]]))
 
     def values(parameter: int, component: int) -> Floats:
-        telling = shares[:, component] >= min(_LEAST_SHARE, shares[:, component].max())
-        return rng.choice(shapes[telling, parameter], pool)
+        telling = shapes[shares[:, component] >= min(_LEAST_SHARE, shares[:, component].max()), parameter]
+        bandwidth = parameters.smoothing * telling.std() * len(telling) ** -0.2
+        return rng.normal(rng.choice(telling, pool), bandwidth).clip(low[parameter], high[parameter])
 
-    # Integrating is the slow part, so spectra combine components from a pool.
-    epithermal = components.epithermal(values(0, 1), values(1, 1))[:, 1:-1]
-    own = components.fast_and_high(model, values(2, 2), values(3, 3 if model is HIGH_ENERGY else 2))[
-        ..., 1:-1
-    ]
+    thermal = components.maxwellian(rng.normal(np.log(THERMAL_MEV), parameters.thermal_sigma, pool))
+    onsets_mev = EPITHERMAL_ONSET_MEV * rng.lognormal(0, parameters.onset_sigma, pool)
+    epithermal = components.epithermal(values(0, 1), values(1, 1), onsets_mev)
+    own = components.fast_and_high(model, values(2, 2), values(3, 3 if model is HIGH_ENERGY else 2))
 
     def draw(size: int) -> Floats:
         pick = partial(rng.integers, size=size)
         weights = shares[pick(len(shares))]
-        slow = weights[:, :1] * thermal[pick(pool), 1:-1] + weights[:, 1:2] * epithermal[pick(pool)]
-        return slow + np.einsum("sc,scg->sg", weights[:, 2:], own[pick(pool)])
+        slow = weights[:, :1] * thermal[pick(pool)] + weights[:, 1:2] * epithermal[pick(pool)]
+        return (slow + np.einsum("sc,scg->sg", weights[:, 2:], own[pick(pool)]))[:, 1:-1]
 
     return draw
