@@ -18,6 +18,7 @@ from unsmear.core.errors import InputError
 from unsmear.core.names import name_key
 
 MAX_FILE_BYTES = 200_000_000
+FIRST_CELL_WITH_HASH = r"^#(\w+|[A-Z/0]+[!?]|N/A)$"  # no comment: a name, or a spreadsheet's error
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 200  # of one row
 _WHITE_SPACE = " "
@@ -266,7 +267,7 @@ def _filled(cells: list[str]) -> list[str]:
 
 def _is_remark(cells: list[str]) -> bool:
     """A comment line; '#3,0.52' is a measurement called #3."""
-    return cells[0].startswith("#") and not re.fullmatch(r"#\w+", cells[0])
+    return cells[0].startswith("#") and not re.fullmatch(FIRST_CELL_WITH_HASH, cells[0])
 
 
 def _first_data_row(rows: list[Row]) -> int:
