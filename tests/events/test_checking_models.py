@@ -82,6 +82,13 @@ def test_the_simplest_that_is_not_worse_is_chosen():
     assert (scan.best, scan.chosen) == (2, 1)
 
 
+def test_an_erratic_network_is_not_chosen_for_want_of_significance():
+    scores = np.array([[0.99] * 7 + [0.5] * 2, 0.98 + 1e-4 * np.arange(9), [0.99] * 9])
+    scan = Scan(tuple(events.Design(nodes=nodes) for nodes in (2, 8, 64)), 2, scores, scores)
+    assert scan.holm_p_values[0] > 0.05
+    assert scan.chosen == 2
+
+
 def test_scan_ranks_a_longer_training_first(run, files):
     columns = ("--truth", "e_true_mev", "--measured", "e1_mev,e2_mev")
     grid = ("--layers", 1, "--nodes", 24, "--epochs", "1,6", "--validation", 0.2)

@@ -57,7 +57,13 @@ def test_tables_as_people_save_them(tmp_path, change, rows):
 
 
 @pytest.mark.parametrize(
-    ("row", "cause"), [("1.5,oops", "'oops' is not a number"), ("1,5,2,5", "more cells"), ("inf,1", "'inf'")]
+    ("row", "cause"),
+    [
+        ("1.5,oops", "'oops' is not a number"),
+        ("1,5,2,5", "more cells"),
+        ("inf,1", "'inf'"),
+        ("#DIV/0!,1", "DIV"),
+    ],
 )
 def test_a_bad_row_far_down_is_named(tmp_path, row, cause):
     (tmp_path / "a.csv").write_text(f"{PLAIN}{row}\n")

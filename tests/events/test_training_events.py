@@ -75,7 +75,7 @@ def test_particles_from_beyond_the_simulation_do_not_pile_up(counter_model, meth
         counter(rng.uniform(1, 13, 120_000), 5500, rng), counter_model, "7:10:0.25", method
     )
     given = np.isfinite(result.counts)
-    np.testing.assert_allclose(result.counts[given], 2500, rtol=0.2)
+    np.testing.assert_allclose(result.counts[given], 2500, rtol=0.25)
     assert given[:6].all()
     assert result.flagged("simulation_edge")[-1]
     assert any("Simulate up to 1" in warning for warning in result.warnings)

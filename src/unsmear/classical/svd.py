@@ -10,11 +10,12 @@ _RIDGE = 1e-5  # makes the curvature matrix invertible
 
 def svd_operator(
     matrix: Floats, prior: Floats, values: Floats, sigma: Floats, rank: int | None = None
-) -> tuple[Floats, int]:
-    """The matrix that turns measured values into the spectrum, and the effective rank that it has.
+) -> tuple[Floats, Floats, int]:
+    """The matrix that turns measured values into the spectrum; its bias; and its effective rank.
 
     `matrix` is (measured, true). What is penalised is the curvature of the spectrum's ratio to `prior`.
-    Without a `rank`, Schwarz's criterion finds where the rotated values sink into their noise.
+    Without a `rank`, Schwarz's criterion finds where the rotated values sink into their noise. The
+    bias is F, where F Fᵀ is its covariance over the spectra that the penalty takes to be likely.
     """
     # The curvature matrix is that of a free chain, so cosines are its eigenvectors.
     size = len(prior)
@@ -31,5 +32,5 @@ def svd_operator(
         noise = max(1, np.median(squares[len(squares) // 2 :]) / _MEDIAN_CHI2)  # a noisy matrix raises it
         risk = (1 - kept) ** 2 @ squares / noise + np.log(len(values)) * kept.sum(axis=1)
         rank = int(np.argmin(risk)) + 1
-    damped = singular / (singular**2 + singular[rank - 1] ** 2)
-    return (prior[:, None] * inverse_curvature @ right.T * damped) @ (left.T / sigma), rank
+    modes = prior[:, None] * inverse_curvature @ right.T / (singular**2 + singular[rank - 1] ** 2)
+    return (modes * singular) @ (left.T / sigma), modes * singular[rank - 1], rank

@@ -33,8 +33,10 @@ def svd(migration: Migration, rank: int | None, measured: Histogram) -> Estimate
     if rank is not None:
         require_range("--rank", rank, 1, min(migration.probability.shape))
     sigma = np.sqrt(np.where(measured.variance > 0, measured.variance, measured.typical_weight() ** 2))
-    operator, rank = svd_operator(migration.probability, migration.generated, measured.counts, sigma, rank)
-    return _estimate(migration, operator @ measured.counts, operator, f"effective rank {rank}")
+    operator, bias, rank = svd_operator(
+        migration.probability, migration.generated, measured.counts, sigma, rank
+    )
+    return _estimate(migration, operator @ measured.counts, operator, f"effective rank {rank}", *bias.T)
 
 
 def bin_by_bin(migration: Migration, measured: Histogram) -> Estimate:

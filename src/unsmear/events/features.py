@@ -65,6 +65,10 @@ def fit_features(
         best = chosen
     if sum(best.shape.is_line) > 1:
         fits.append(fit_smooth(problem, best.shape, replace(prior, tie=_ALIKE), best.parameters))
+    if not all(best.shape.is_line):  # steps are often sharp, which saves their width's freedom
+        sharp = best.parameters.copy()
+        sharp[best.shape.size + 2 :: 3] -= 6 * ~np.array(best.shape.is_line)
+        fits.append(fit_smooth(problem, best.shape, prior, sharp))
     return fits
 
 

@@ -18,12 +18,11 @@ from unsmear.events.smoothing import Fit, Problem, fit_smooth
 _PRIORS = (Prior(2, 2), Prior(3, 3))
 _CONTINUUM = Prior(3, 4, least_weight=100)  # stiff, under lines and steps
 _CONTINUUM_KNOTS = 20
-_TEMPERATURE = 5  # 2 would be Akaike's weights; more keeps rival fits in the result and in its bands
+_TEMPERATURE = 4  # 2 would be Akaike's weights; more keeps rival fits in the result and in its bands
 _KNOTS_PER_SIGMA = 2
 _CELLS_PER_KNOT = 2
 _USUAL_KNOTS = 400
 _FAINT = 1e-3  # of the best efficiency: the fit leaves out the energies at either end that stay below
-_KEPT_NOISE = 0.5  # of the simulation's bin-to-bin noise, in a learned response
 _MISFIT = ((0.3, 14.0), (2.0, 4.5), (8.0, 2.3))  # widths in bins, and the mean χ² that chance seldom passes
 
 
@@ -87,8 +86,7 @@ class Likelihood:
         noise = np.diag(migration.fold_covariance(pilot))
         counted = self._share_counted(pilot)
         matrix = matrix + counted[:, None] * (migration.probability - matrix) * (migration.generated > 0)
-        kept = counted + (1 - counted) * _KEPT_NOISE
-        dispersion = unit + kept**2 * noise / (migration.probability @ pilot + shift)
+        dispersion = unit + noise / (migration.probability @ pilot + shift)
         problem = replace(problem, matrix=matrix, dispersion=dispersion)
 
         fits, shares = self._weighed_fits(problem)
@@ -100,9 +98,7 @@ class Likelihood:
         ]
         freedom = float(shares @ [fit.degrees_of_freedom for fit in fits])
 
-        # Learning averages the simulation's noise away between bins, but not over long distances.
-        mixing = np.diag(kept) + (1 - kept)[:, None] * window(len(kept), 8)
-        fold_covariance = mixing @ migration.fold_covariance(scale * mean) @ mixing.T
+        fold_covariance = migration.fold_covariance(scale * mean)
         jacobian = np.tensordot(shares, jacobians, 1)
         text = f"adaptive smoothing with {freedom:.1f} degrees of freedom"
         return Estimate(
@@ -114,7 +110,7 @@ class Likelihood:
         shape = self.shape
         fits = [fit_smooth(problem, shape, replace(prior, strength=self.smoothing)) for prior in _PRIORS]
         if len(shape.knots) > _CONTINUUM_KNOTS:
-            knots = np.linspace(shape.edges[0], shape.edges[-1], _CONTINUUM_KNOTS)
+            knots = np.quantile(shape.knots, np.linspace(0, 1, _CONTINUUM_KNOTS))
             continuum = Shape.spline(shape.edges, knots, list(shape.basis.T[len(shape.knots) :]))
             prior, peaks = replace(_CONTINUUM, strength=self.smoothing), find_peaks(min(fits, key=criterion))
             fits += fit_features(problem, continuum, prior, shape.knots[1:-1], peaks)

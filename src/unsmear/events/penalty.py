@@ -56,8 +56,8 @@ class Penalty:
     def derivatives(self, parameters: Floats) -> tuple[Floats, Floats]:
         """Half the gradient, and half the Hessian."""
         size, terms = len(parameters), self._weights[:, None, None] * self._products
-        hessian = np.bincount(self._pairs.ravel(), terms.ravel(), size**2).reshape(size, size)
-        hessian = hessian + self._ties.T @ self._ties
+        roughness = np.bincount(self._pairs.ravel(), terms.ravel(), size**2).reshape(size, size)
+        hessian = roughness + self._ties.T @ self._ties
         return hessian @ parameters + self._hold * (parameters - self._anchor), hessian + np.diag(self._hold)
 
     def adapt(self, parameters: Floats, covariance: Floats) -> None:

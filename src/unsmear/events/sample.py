@@ -124,7 +124,8 @@ def read_simulation(table: EventTable, columns: Columns) -> Simulation:
             raise InputError(f"{table} has more rows than the limit of {MAX_SIMULATED:,}. Use a part of it.")
         real = np.isfinite(rows.truth_mev)
         # Besides empty cells, jobs mark a miss by a deposit of 0 or -1, which a cut then takes out.
-        has_lost |= bool((real & ~rows.selected & ~(rows.measured > 0).all(axis=1)).any())
+        failed = rows.measured[real & ~rows.selected]
+        has_lost |= bool((np.isnan(failed) | (failed == 0)).any() or (failed < 0).all(axis=1).any())
         energies.append(rows.truth_mev[real].astype(np.float32))
         weights.append(rows.weights[real].astype(np.float32))
         kept = rows[rows.selected & (rows.weights != 0)]

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from unsmear.core.arrays import Floats, Ints
+from unsmear.core.arrays import Bools, Floats, Ints
 from unsmear.core.errors import InputError
 from unsmear.core.parallel import parallel_map
 from unsmear.core.progress import Progress, silent
@@ -34,10 +34,17 @@ class Scan:
 
     @cached_property
     def holm_p_values(self) -> Floats:
-        """That each design is worse than the best."""
-        others = np.delete(self.test_r2, self.best, axis=0)
-        p_values = np.array([p_worse(scores, self.test_r2[self.best], 1 / (FOLDS - 1)) for scores in others])
+        """That each design is worse than the best, by the logarithm of 1 − R²."""
+        scores = -np.log(np.maximum(1 - self.test_r2, 1e-12))
+        others = np.delete(scores, self.best, axis=0)
+        p_values = np.array([p_worse(own, scores[self.best], 1 / (FOLDS - 1)) for own in others])
         return np.insert(holm(p_values), self.best, 1)
+
+    @property
+    def is_worse(self) -> Bools:
+        """Significantly, or with a mean below such a design's: erratic scores must not save a network."""
+        means = self.test_r2.mean(axis=1)
+        return means <= means[self.holm_p_values < ALPHA].max(initial=-np.inf)
 
     @property
     def chosen(self) -> int:
@@ -46,7 +53,7 @@ class Scan:
             (design.parameters(self.inputs), design.epochs, -scores.mean())
             for design, scores in zip(self.designs, self.test_r2, strict=True)
         ]
-        return min(np.flatnonzero(self.holm_p_values >= ALPHA).tolist(), key=costs.__getitem__)
+        return min(np.flatnonzero(~self.is_worse).tolist(), key=costs.__getitem__)
 
     def __repr__(self) -> str:
         def line(label: str, index: int) -> str:

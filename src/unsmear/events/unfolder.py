@@ -19,7 +19,7 @@ from unsmear.events.options import Options
 _BLIND_SHARE = 0.25  # of a bin's width: with more of it unseen, its content would be a guess
 _LOW_EFFICIENCY = 0.1  # of the best
 _FEW_EVENTS = 10
-_PILE_UP = 0.03  # of a bin's events that may come from beyond the simulation, where a method cannot tell
+_PILE_UP = 0.1  # of a bin's events that may come from beyond the simulation, where a method cannot tell
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,12 @@ class Unfolder:
         piled = np.zeros(len(unseen), bool)
         if method in ("per-event", "bin-by-bin"):
             for end in self.open_ends:
-                piled |= self.members @ self.share_from(end, migration.generated) > _PILE_UP
+                reached = self.members @ self.share_from(end, migration.generated) > _PILE_UP
+                distance_mev = abs(centres(self.bins_mev) - end.edge_mev)
+                piled |= distance_mev <= distance_mev[reached].max(initial=-1)
+        if method == "per-event":  # near a threshold, the network's estimates keep away
+            estimated = self.members @ (migration.probability @ migration.generated)
+            unseen |= ~piled & (estimated < 0.3 * self.members @ (migration.efficiency * migration.generated))
         return {"unseen": unseen, "simulation_edge": piled & ~unseen}
 
     @cached_property

@@ -14,6 +14,7 @@ import polars as pl
 from unsmear.core.arrays import Floats
 from unsmear.core.errors import InputError
 from unsmear.formats.table import (
+    FIRST_CELL_WITH_HASH,
     Table,
     find_decimal_mark,
     name_key,
@@ -111,7 +112,9 @@ def _parse(block: bytes, first_line: int, layout: Table, columns: Sequence[int])
     except pl.exceptions.ComputeError as error:
         raise InputError(f"{layout.path}, after line {first_line}: check the quotation marks.") from error
     frame = frame.select(pl.all().fill_null("").str.strip_chars()).with_row_index("line", first_line)
-    frame = frame.filter(~pl.col(names[0]).str.starts_with("#"))
+    frame = frame.filter(
+        ~pl.col(names[0]).str.starts_with("#") | pl.col(names[0]).str.contains(FIRST_CELL_WITH_HASH)
+    )
     for line in frame.filter(pl.col(names[-1]) != "")["line"][:1]:
         raise InputError(
             f"{layout.path}, line {line}: more cells than the table's {width}. "

@@ -134,7 +134,9 @@ def _bins(table: Table, low: int, high: int, *, allow_empty: bool) -> tuple[Floa
         raise InputError(f"{table.path} has {max(len(edges) - 1, 0)} bins; give 1 to {MAX_BINS}.")
     bins, unnamed = np.searchsorted(edges, ends), np.isnan(ends).all(axis=1)
     for row in np.flatnonzero(((bins[:, 1] - bins[:, 0] != 1) | np.isnan(ends[:, 1])) & ~unnamed)[:1]:
-        raise InputError(f"{table.place(row, low)}: this bin overlaps another, or does not rise. Correct it.")
+        raise InputError(
+            f"{table.place(row, low)}: this bin lacks an edge, overlaps another, or falls. Correct it."
+        )
     return edges.astype(str).astype(float), np.where(unnamed, -1, bins[:, 0])
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from unsmear.core.arrays import Floats
 from unsmear.events.closure import ALPHA, Closure
@@ -124,6 +125,10 @@ def draw_comparison(axes: Axes, comparison: Comparison, *, residuals: bool) -> N
     axes.set(xlabel=TRUE_ENERGY, ylabel="Unfolded − true, per MeV" if residuals else "Particles per MeV")
     if not residuals:
         axes.legend(frameon=False, fontsize="small")
+        return
+    gaps = [abs(trial.result.counts - comparison.truth) / widths for trial in comparison.trials.values()]
+    limit = 1.2 * np.sort(np.nanmax(gaps, axis=1))[-2]  # the worst method may run off the plot
+    axes.set_ylim(-limit, limit)
 
 
 def comparison_figure(comparison: Comparison) -> Figure:
@@ -136,7 +141,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
 def draw_scan(axes: Axes, scan: Scan) -> None:
     sizes = np.array([design.parameters(scan.inputs) for design in scan.designs])
     loss, spread = 1 - scan.test_r2.mean(axis=1), scan.test_r2.std(axis=1, ddof=1)
-    is_worse = scan.holm_p_values < ALPHA
+    is_worse = scan.is_worse
     for shown, label, colour in ((~is_worse, "not worse than the best", 0), (is_worse, "worse", 1)):
         if shown.any():
             axes.errorbar(
@@ -146,4 +151,9 @@ def draw_scan(axes: Axes, scan: Scan) -> None:
     axes.set(
         xlabel="Parameters of the network", ylabel="1 − R² on the test folds", xscale="log", yscale="log"
     )
+    axes.set_ylim(loss.min() / 1.3, 2 * loss.max())
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
     axes.legend(frameon=False)

@@ -55,7 +55,7 @@ class Findings:
     flat: dict[str, Floats]
     mixed: dict[str, Floats]
     estimates_mev: Floats  # of the mixed events
-    half_efficiency_mev: float
+    rise_mev: tuple[float, float]  # where the efficiency reaches 1% and 90% of its full value
     model: events.EventModel
     closure: Closure
     scan: Scan
@@ -81,12 +81,14 @@ def investigate(case: Case, size: Size, seed: int, progress: Progress = silent) 
     accepted, edges = np.histogram(
         wide[TRUTH][np.isfinite(wide[MEASURED[0]])], 100, (0, 2 * case.threshold_mev)
     )
+    plateau = np.median(accepted[-20:])
+    start_mev, full_mev = (float(edges[np.argmax(accepted > share * plateau)]) for share in (0.01, 0.9))
     return Findings(
         case,
         flat,
         mixed,
         events.unfold(mixed, model, case.bins, "per-event").event_energy_mev,
-        float(edges[np.argmax(accepted > np.median(accepted[-20:]) / 2)]),
+        (start_mev, full_mev),
         model,
         events.closure(uniform, model, case.bins, "per-event", sets=size.sets, seed=seed, progress=step),
         events.scan(

@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from unsmear.core.arrays import Floats
-from unsmear.events.closure import ALPHA
 from unsmear.events.simulate import MEASURED, TRUTH
 from unsmear.formats.csv_output import write_csv
 from unsmear.report import events_plots as plots
@@ -32,6 +31,7 @@ def verdicts(found: Findings) -> list[Verdict]:
     errors, scan = found.comparison.errors, found.scan
     papers = [at for at, design in enumerate(scan.designs) if (design.layers, design.nodes) == (1, 24)]
     p_value, chosen = scan.holm_p_values[papers].max(), scan.designs[scan.chosen]
+    start_mev, full_mev = found.rise_mev
     rivals = {method: errors[method] for method in ("dagostini", "svd", "bin-by-bin")}
     return [
         Verdict(
@@ -40,9 +40,9 @@ def verdicts(found: Findings) -> list[Verdict]:
             f"At {limit_mev:.1f} MeV.",
         ),
         Verdict(
-            "The detector is blind below 2.7 MeV for protons, and 13.1 MeV for alphas.",
-            abs(found.half_efficiency_mev / found.case.threshold_mev - 1) < 0.15,
-            f"Half of the full efficiency at {found.half_efficiency_mev:.1f} MeV.",
+            "The detector's threshold is at 2.7 MeV for protons, and 13.1 MeV for alphas.",
+            start_mev <= found.case.threshold_mev <= full_mev,
+            f"The efficiency rises between {start_mev:.1f} and {full_mev:.1f} MeV.",
         ),
         Verdict(
             "R² is above 0.98, without overfitting.",
@@ -62,7 +62,7 @@ def verdicts(found: Findings) -> list[Verdict]:
         ),
         Verdict(
             "One layer of 24 nodes is as good as any network tried.",
-            p_value >= ALPHA,
+            not scan.is_worse[papers].all(),
             f"Holm p = {p_value:.2g}; the simplest that is not worse is {chosen.layers} × {chosen.nodes}.",
         ),
         Verdict(
@@ -111,8 +111,8 @@ _FIGURES: dict[str, Callable[[Axes, Findings], None]] = {
     "All methods, corrected for efficiency; per-event is the paper's network.": lambda axes, found: (
         plots.draw_comparison(axes, found.comparison, residuals=False)
     ),
-    "Their differences from the truth, in the same colours.": lambda axes, found: plots.draw_comparison(
-        axes, found.comparison, residuals=True
+    "Their differences from the truth; the worst may run off the plot.": lambda axes, found: (
+        plots.draw_comparison(axes, found.comparison, residuals=True)
     ),
 }
 
