@@ -12,6 +12,9 @@ test: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n 2
 
+benchmark: .venv/dev
+	$(BIN)/python benchmarks/run.py
+
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv

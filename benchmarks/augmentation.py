@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from measure import UNSMEAR, WORK, best_seconds, print_sections, run_peer, run_process, table
+from measure import UNSMEAR, WORK, best_seconds, kept, print_sections, run_peer, run_process, table
 
 import unsmear
 from unsmear.core.parallel import parallel_map
@@ -23,15 +23,6 @@ PTB = tables.built_in_response("ptb")
 LIBRARY = tables.paper_side("library")
 TEST = tables.paper_side("test").normalised_on(PTB.grid).fluence
 NETWORKS = 8  # behind each figure of the tuning
-
-
-def kept(name, measure):
-    """What a slow measurement returned, from work/ if it has run before."""
-    record = WORK / f"{name}.json"
-    if not record.exists():
-        WORK.mkdir(exist_ok=True)
-        record.write_text(json.dumps(measure()))
-    return json.loads(record.read_text())
 
 
 def cpu_seconds_of_children():

@@ -74,8 +74,8 @@ def network():
 @cache
 def alphas():
     """A flat simulation, and data from two peaks on a constant."""
-    spectrum = events.source((0, 60), peaks=[events.Peak(25, 1.5), events.Peak(38, 4)], constant=2)
-    flat = events.simulate(events.experiment("alpha", (0, 60)), 2_000_000, seed=5)
+    spectrum = events.source((14, 56), peaks=[events.Peak(25, 1.5), events.Peak(38, 4)], constant=2)
+    flat = events.simulate(events.experiment("alpha", (14, 56)), 2_000_000, seed=5)
     return flat, events.simulate(events.experiment("alpha", spectrum), 1_000_000, seed=6)
 
 

@@ -64,6 +64,15 @@ def run_peer(script, *arguments, python="UNSMEAR_PEER_PYTHON", repeats=1):
     return json.loads(process.output.splitlines()[-1]), process
 
 
+def kept(name, measure):
+    """What a slow measurement returned, from work/ if it has run before."""
+    record = WORK / f"{name}.json"
+    if not record.exists():
+        WORK.mkdir(exist_ok=True)
+        record.write_text(json.dumps(measure()))
+    return json.loads(record.read_text())
+
+
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

@@ -1,7 +1,7 @@
 """Making spectra to train on."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -58,25 +58,23 @@ def generate(
     targets = [Path(place) for place in (out, plot, save_parameters) if place is not None]
     if len({target.resolve() for target in targets}) < len(targets):
         raise InputError("--out, --plot and --save-parameters name the same file. Give each its own.")
-    with ExitStack() as stack:
-        inputs = files_among(grid, library, parameters)
-        scratch = {
-            target: stack.enter_context(result_file(target, overwrite=overwrite, inputs=inputs))
-            for target in targets
-        }
+    inputs = files_among(grid, library, parameters)
+    with (
+        optional_file(out, overwrite, inputs) as spectra_file,
+        optional_file(plot, overwrite, inputs) as plot_file,
+        optional_file(save_parameters, overwrite, inputs) as parameter_file,
+    ):
         name = chosen.generator
         names = tuple(f"{name}-{number}" for number in range(1, count + 1))
         spectra = Spectra(groups, names, chosen.draw(seed, count, groups, known))
-        if out is not None:
-            write_spectra(scratch[Path(out)], spectra)
-        if plot is not None:
+        if spectra_file:
+            write_spectra(spectra_file, spectra)
+        if plot_file:
             from unsmear.report.augmentation import examples_figure
 
-            examples_figure(groups, {GENERATORS[name].label: spectra.fluence}).savefig(
-                scratch[Path(plot)], dpi=150
-            )
-        if save_parameters is not None:
-            save(scratch[Path(save_parameters)], chosen)
+            examples_figure(groups, {GENERATORS[name].label: spectra.fluence}).savefig(plot_file, dpi=150)
+        if parameter_file:
+            save(parameter_file, chosen)
     return spectra
 
 
@@ -110,3 +108,10 @@ def save(path: Path, parameters: Parameters, comment: str = "", also: str = "") 
 def files_among(*arguments: object) -> list[Path]:
     """The arguments that name files, which no result may replace."""
     return [Path(given) for given in arguments if isinstance(given, str | PathLike) and Path(given).is_file()]
+
+
+def optional_file(
+    path: Source | None, overwrite: bool, inputs: list[Path]
+) -> AbstractContextManager[Path | None]:
+    """A `result_file`, where one is wanted."""
+    return nullcontext() if path is None else result_file(Path(path), overwrite=overwrite, inputs=inputs)

@@ -1,19 +1,16 @@
 """Training a network of either architecture."""
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from unsmear.api.generating import PAPER_LIBRARY, GivenParameters, files_among, read_parameters
+from unsmear.api.generating import PAPER_LIBRARY, GivenParameters, files_among, optional_file, read_parameters
 from unsmear.api.loading import Source, read_response, read_spectra
 from unsmear.core.errors import InputError, require_range
 from unsmear.core.parallel import cluster
 from unsmear.core.progress import Progress, silent
 from unsmear.core.response import Response
 from unsmear.core.spectra import Spectra
-from unsmear.formats.output import result_file
 from unsmear.learning.model_file import ModelFile
 from unsmear.neutron.dense_layers import MOST_EPOCHS, SPECTRA
 from unsmear.neutron.generators.catalogue import NETWORK, require_count
@@ -49,8 +46,16 @@ def train(
     inputs = files_among(library, parameters, response)
     job: Callable[[], ModelFile]
     if architecture == "any-instrument":
-        dense_only = {"response": response, "detectors": detectors, "generator": generator, "count": count}
-        dense_only |= {"noise": noise, "ensemble": ensemble, "epochs": epochs, "scheduler": scheduler}  # type: ignore[dict-item]
+        dense_only = {
+            "response": response,
+            "detectors": detectors,
+            "generator": generator,
+            "count": count,
+            "noise": noise,
+            "ensemble": ensemble,
+            "epochs": epochs,
+            "scheduler": scheduler,
+        }
         for option in [name for name, value in dense_only.items() if value is not None][:1]:
             raise InputError(
                 f"--{option} is for the dense network. Add --architecture dense, or leave it out."
@@ -77,8 +82,7 @@ def train(
         )
     else:
         raise InputError(f"there is no architecture '{architecture}'. Choose any-instrument or dense.")
-    destination = nullcontext() if out is None else result_file(Path(out), overwrite=overwrite, inputs=inputs)
-    with destination as scratch, cluster(scheduler):
+    with optional_file(out, overwrite, inputs) as scratch, cluster(scheduler):
         model = job()
         if scratch is not None:
             scratch.write_bytes(model.to_bytes())

@@ -1,9 +1,15 @@
 """Tuning a generator's parameters, or the dense network's."""
 
-from contextlib import nullcontext
 from pathlib import Path
 
-from unsmear.api.generating import PAPER_LIBRARY, GivenParameters, files_among, read_parameters, save
+from unsmear.api.generating import (
+    PAPER_LIBRARY,
+    GivenParameters,
+    files_among,
+    optional_file,
+    read_parameters,
+    save,
+)
 from unsmear.api.loading import Source, read_response, read_spectra
 from unsmear.api.training import checked_lesson
 from unsmear.core.errors import InputError, require_range
@@ -11,7 +17,6 @@ from unsmear.core.parallel import cluster
 from unsmear.core.progress import Progress, silent
 from unsmear.core.response import Response
 from unsmear.core.spectra import Spectra
-from unsmear.formats.output import result_file
 from unsmear.neutron.dense_scores import OBJECTIVES
 from unsmear.neutron.generators.catalogue import NETWORK, Parameters, generator_named
 from unsmear.neutron.tuning import TRIALS_AT_ONCE, Objective, Tuned, tune_section
@@ -61,8 +66,7 @@ def tune(
     count, epochs = checked_lesson(instrument, known, count, epochs, noise)
     known = known.select(known.normalised_on(instrument.grid).names)
     inputs = [*files_among(response, library, parameters), *instrument.sources]
-    destination = nullcontext() if out is None else result_file(Path(out), overwrite=overwrite, inputs=inputs)
-    with destination as scratch, cluster(scheduler):
+    with optional_file(out, overwrite, inputs) as scratch, cluster(scheduler):
         tuned = tune_section(
             Objective(instrument, known, by, objective, noise, count, epochs, seed),
             chosen,

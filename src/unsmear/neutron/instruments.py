@@ -36,7 +36,9 @@ def draw_instruments(rng: Generator, count: int) -> Instruments:
     matrix, top_group = _detectors(rng, count)
     matrix = _varied(rng, matrix) * _subsets(rng, matrix.any(axis=2))[..., None]
     coverage = _coverage(rng, top_group)
-    matrix *= coverage[:, None] > 0
+    # A few sets are blind to slow neutrons that are there all the same.
+    blind_below = np.where(uniform(rng, count) < 0.02, uniform(rng, count, -19, -4), -99)
+    matrix *= ((coverage > 0) * (blind_below < LN_CENTRES))[:, None]
     matrix /= np.maximum(matrix.max(axis=2, keepdims=True), 1e-6)
 
     level = np.where(
@@ -95,7 +97,7 @@ def _subsets(rng: Generator, present: Array) -> Array:
     """Some sets lose their large spheres, and some are cut at random, to as few as one detector."""
     count = len(present)
     total = present.sum(axis=1, keepdims=True)
-    small_only = np.where(uniform(rng, count) < 0.2, uniform(rng, count, 0.55, 0.9), 1)
+    small_only = np.where(uniform(rng, count) < 0.23, uniform(rng, count, 0.55, 0.9), 1)
     present = present & (np.arange(DETECTORS) < total * small_only)
     size = np.where(uniform(rng, count) < 0.08, uniform(rng, count, 1, 4), uniform(rng, count, 4, 13))
     size = np.where(uniform(rng, count) < 0.42, np.floor(size), DETECTORS)

@@ -167,13 +167,13 @@ def _pinball(errors: Array, offsets: Array) -> Array:
 class NetworkLoss:
     """The weight of each term. Spectra sum to 1 in it."""
 
-    distance: float = 0.5
-    absolute: float = 0.1
-    square: float = 4.0
-    dose: float = 1.0
+    distance: float = 0.3
+    absolute: float = 0.06
+    square: float = 9.0
+    dose: float = 1.4
     clipped: float = 0.01
     intervals: float = 0.02
-    large_groups: float = 20.0  # their bands matter most, and are the hardest to get right
+    large_groups: float = 30.0  # their bands matter most, and are the hardest to get right
 
     def __call__(self, weights: Weights, examples: Examples, rows: Array, key: Array) -> Array:
         measure_key, sums_key = jax.random.split(key)

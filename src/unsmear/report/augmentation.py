@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from unsmear.core.arrays import Floats
 from unsmear.core.grid import EnergyGrid
@@ -100,6 +101,8 @@ def kinds_figure(measure: str, by_method: Mapping[str, Mapping[str, float]]) -> 
         axes.axvspan(place - 0.5, place + 0.5, color="#f1f3f5", zorder=0)
     axes.set_xticks(range(len(kinds)), [kind.replace(" ", "\n", 1) for kind in kinds], fontsize="small")
     axes.set(yscale="log", ylabel=measure, xlim=(-0.5, len(kinds) - 0.5))
+    axes.minorticks_off()
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter("{x:g}")
     figure.legend(loc="outside upper center", ncols=len(by_method), frameon=False, fontsize="small")
     return figure

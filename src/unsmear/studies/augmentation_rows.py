@@ -10,6 +10,7 @@ import numpy as np
 
 from unsmear.core.arrays import Floats
 from unsmear.core.errors import InputError
+from unsmear.core.parallel import parallel_map
 from unsmear.core.progress import Progress
 from unsmear.learning.model_file import read_model_file
 from unsmear.neutron import dense_scores
@@ -80,13 +81,15 @@ def dense_rows(setup: Setup, entrants: Sequence[Entrant], progress: Progress) ->
 
 def mlem_row(setup: Setup) -> Row:
     """From the library's mean, stopped at the count that is best on the test side."""
+    by_noise = dict(zip(NOISES, parallel_map(partial(_mlem_spectra, setup), NOISES), strict=True))
+    return _row(setup, "MLEM", [lambda readings, noise: by_noise[noise]])
+
+
+def _mlem_spectra(setup: Setup, noise: float) -> Floats:
     matrix, start = setup.response.matrix_cm2, setup.library_on_grid.mean(axis=0) + 1e-9
-
-    def unfold(readings: Floats, noise: float) -> Floats:
-        truth = np.resize(setup.test.fluence, (len(readings), len(start)))
-        return best_mlem(matrix, readings, start, truth, h10_psv_cm2(setup.test.grid)).spectra
-
-    return _row(setup, "MLEM", [unfold])
+    readings = _readings(setup, noise)
+    truth = np.resize(setup.test.fluence, (len(readings), len(start)))
+    return best_mlem(matrix, readings, start, truth, h10_psv_cm2(setup.test.grid)).spectra
 
 
 def any_instrument_row(setup: Setup, model: Path) -> Row:
@@ -109,15 +112,21 @@ def any_instrument_row(setup: Setup, model: Path) -> Row:
     return _row(setup, "Any-instrument network", [unfold])
 
 
+def _readings(setup: Setup, noise: float) -> Floats:
+    """The same for every method, shaped (draws × spectra, detectors)."""
+    matrix = setup.response.matrix_cm2
+    return dense_scores.noisy_readings(setup.test.fluence, matrix, noise, setup.seed).reshape(-1, len(matrix))
+
+
 def _row(setup: Setup, label: str, members: Iterable[Unfolder]) -> Row:
-    truth, grid, matrix = setup.test.fluence, setup.test.grid, setup.response.matrix_cm2
-    readings = {noise: dense_scores.noisy_readings(truth, matrix, noise, setup.seed) for noise in NOISES}
+    truth, grid = setup.test.fluence, setup.test.grid
+    readings = {noise: _readings(setup, noise) for noise in NOISES}
     measures = (dense_scores.mse, dense_scores.mae, dense_scores.dose_error, dense_scores.paper_dose_error)
     scores: dict[float, list[Floats]] = {noise: [] for noise in NOISES}
     first: list[Floats] = []
     for unfold in members:
         for noise, draws in readings.items():
-            spectra = unfold(draws.reshape(-1, len(matrix)), noise).reshape(-1, *truth.shape)
+            spectra = unfold(draws, noise).reshape(-1, *truth.shape)
             errors = [measure(spectra, truth, grid) for measure in measures]
             scores[noise].append(np.mean([*errors, (spectra < 0).any(axis=-1)], axis=1))
             first = first or [spectra[0]]

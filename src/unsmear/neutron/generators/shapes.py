@@ -76,7 +76,7 @@ def interpolate_rows(rows: Floats, nodes: Floats, at: Floats) -> Floats:
     return below + (position - left.astype(np.float32)) * (rows.ravel()[flat + 1] - below)
 
 
-def warped(rng: Generator, spectra: Floats, strength: float) -> Floats:
+def warped(rng: Generator, spectra: Floats, strength: Floats | float) -> Floats:
     """Move fluence smoothly along ln E, most in the slowing-down region, which has no fixed features."""
     count = len(spectra)
     reach = np.interp(LN_EDGES, np.log([1e-7, 1e-5, 1e-3, 0.1]), [1.5, 2.5, 2.5, 1]).astype(np.float32)
@@ -106,20 +106,10 @@ def slowing_down(slope: Floats, top_mev: Floats) -> Floats:
 def thermal(rng: Generator, count: int) -> Floats:
     """A Maxwellian, or the flat or falling block that a code with one thermal group makes of it."""
     maxwellian = hump(ROOM_TEMPERATURE_MEV * log_uniform(rng, count, 0.7, 2.5))
-    ln_low = uniform(rng, count, np.log(2e-9), np.log(1e-7))
+    ln_low = uniform(rng, count, np.log(5e-10), np.log(1e-7))
     ln_high = np.maximum(uniform(rng, count, np.log(5e-8), np.log(6e-7)), ln_low + 0.7)
     block = step_up(ln_low, 0.15) * (1 - step_up(ln_high, uniform(rng, count, 0.2, 1.5)))
     return np.where(uniform(rng, count) < 0.6, maxwellian, normalised(block * LETHARGY))
-
-
-def source_line(rng: Generator, count: int) -> tuple[Floats, Floats]:
-    """The ln E of a line, and its shape: D-T, D-D, from a small accelerator, or from a large one."""
-    kind = uniform(rng, count)
-    ranges_mev = ((14.0, 14.8), (2.3, 3.0), (0.02, 20), (20, 500))
-    choices = [uniform(rng, count, *np.log(limits)) for limits in ranges_mev]
-    ln_energy = np.select([kind < 0.35, kind < 0.53, kind < 0.7, kind >= 0.7], choices)
-    width = np.where(kind > 0.88, uniform(rng, count, 0.3, 0.8), log_uniform(rng, count, 0.005, 0.1))
-    return ln_energy, peak(ln_energy, width)
 
 
 def blended(rng: Generator, parts: list[Floats], concentrations: list[float], absent: list[float]) -> Floats:

@@ -1,0 +1,80 @@
+"""bssunfold on a case saved by the benchmarks. Arguments: a task, and the case's .npz. Prints JSON."""
+
+import json
+import logging
+import sys
+import time
+import warnings
+
+import bssunfold
+import numpy as np
+
+# Each method with the settings to try; the best on the test itself counts, which favours the peer.
+SETTINGS = {
+    "mlem": ("max_iterations", [30, 100, 300, 1000, 10_000]),
+    "gravel": ("max_iterations", [10, 30, 100, 300, 3000]),
+    "sandii": ("max_iterations", [10, 30, 100, 300]),
+    "maxed": ("sigma_factor", [1e-4, 1e-3, 0.01, 0.05]),
+    "imaxed": ("sigma_factor", [1e-4, 1e-3, 0.01, 0.1]),
+    "tikhonov_legendre": ("delta", [1e-4, 0.01, 0.3]),
+    "cvxpy": ("regularization", [1e-3, 0.1]),
+}
+
+
+def accuracy():
+    scores = {}
+    for method, (option, values) in SETTINGS.items():
+        for value in values:
+            spectra = np.array(
+                [unfold(method, row, **{option: value})["spectrum"] for row in case["readings"]]
+            )
+            spectra *= detector.ln_steps
+            errors = abs(spectra @ case["h10"] / (case["truth"] @ case["h10"]) - 1)
+            scores[f"{method}, {option} {value:g}"] = [np.mean((spectra - case["truth"]) ** 2), errors.mean()]
+    return scores
+
+
+def speed():
+    def seconds(method, **options):
+        unfold(method, case["readings"][0], **options)
+        times = []
+        for row in case["readings"][: 5 if options.get("calculate_errors") else 60]:
+            start = time.perf_counter()
+            unfold(method, row, **options)
+            times.append(time.perf_counter() - start)
+        return float(np.median(times))
+
+    fixed = {
+        f"{name} {count}": seconds(name, max_iterations=count, tolerance=1e-300)
+        for name in ("mlem", "gravel")
+        for count in (100, 1000)
+    }
+    return fixed | {
+        "mlem": seconds("mlem"),
+        "mlem with errors": seconds("mlem", calculate_errors=True),
+        "maxed": seconds("maxed"),
+        "tikhonov": seconds("tikhonov_legendre"),
+    }
+
+
+def once():
+    return float(unfold("mlem", case["readings"][0])["spectrum"].sum())
+
+
+def every():
+    return sum(float(unfold("mlem", row)["spectrum"].sum()) for row in case["readings"])
+
+
+def unfold(method, row, **options):
+    readings = dict(zip(detector.detector_names, row, strict=True))
+    return getattr(detector, f"unfold_{method}")(readings, initial_spectrum=start, **options)
+
+
+logging.disable()
+warnings.simplefilter("ignore")
+case = dict(np.load(sys.argv[2]))
+detector = bssunfold.Detector(
+    {"E_MeV": case["centres_mev"], **{f"d{i}": row for i, row in enumerate(case["matrix"])}}
+)
+start = case["start"] / detector.ln_steps
+print(json.dumps({"accuracy": accuracy, "speed": speed, "once": once, "every": every}[sys.argv[1]]()))

@@ -1,0 +1,105 @@
+"""Time and memory of unfolding readings, through Python and through the command, beside bssunfold."""
+
+import tempfile
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+from cases import LIBRARY, PTB, Case, field_sets
+from measure import UNSMEAR, best_seconds, print_sections, run_peer, run_process, table
+
+import unsmear
+from unsmear.formats.csv_output import write_csv
+
+
+def measurements(count):
+    case = Case.draw(PTB, field_sets()["18 held-out fields"], 0.03, -(-count // 18))
+    return Case(PTB, case.truth[:count], case.readings[:count], 0.03)
+
+
+def python():
+    batch = measurements(10_000)
+    peer, _ = run_peer("bonner.py", "speed", measurements(60).saved("speed", LIBRARY))
+
+    def row(label, theirs, count, **options):
+        singles = cycle(batch.readings[:18])
+        one = np.median(
+            [
+                best_seconds(lambda r=r: unsmear.unfold(r, PTB, **options), 3)
+                for r, _ in zip(singles, range(54), strict=False)
+            ]
+        )
+        each = best_seconds(lambda: unsmear.unfold(batch.readings[:count], PTB, **options), 2) / count
+        ratios = f"{peer[theirs] / one:.1f}× / {peer[theirs] / each:.0f}×"
+        return [label, f"{1e3 * one:.2f}", f"{1e3 * each:.3f}", f"{1e3 * peer[theirs]:.2f}", ratios]
+
+    rows = [[*row("network, beside MLEM without errors", "mlem", 10_000), "2× / 10×; 1.5 and 0.25 ms"]]
+    for method in ("mlem", "gravel"):
+        for steps in (100, 1000):
+            options = {"method": method, "max_iterations": steps, "chi2_target": 0}
+            rows.append(
+                [*row(f"{method}, {steps} iterations", f"{method} {steps}", 2000, **options), "2× / 20×"]
+            )
+    rows += [
+        [*row(f"{method}, to convergence", method, 2000, method=method), "2× / 20×"]
+        for method in ("maxed", "tikhonov")
+    ]
+    header = ["Method", "One, ms", "Each in a batch, ms", "bssunfold, ms", "Times faster", "Target"]
+    return (
+        "### Speed in Python\n\n15 spheres, the held-out fields. Ours includes the intervals of 22 quantities and the flags. "
+        f"bssunfold runs with Numba and without errors; with them its MLEM takes {1e3 * peer['mlem with errors']:.0f} ms. "
+        "It has no batch call, and its Tikhonov is one solve at a fixed strength.\n\n" + table(header, rows)
+    )
+
+
+def command():
+    with tempfile.TemporaryDirectory() as name:
+        folder, rows = Path(name), []
+        for count in (1, 500, 5000, 50_000):
+            case = measurements(count)
+            columns = {"measurement": np.arange(count)} | dict(
+                zip(PTB.detectors, case.readings.T, strict=True)
+            )
+            write_csv(folder / "r.csv", columns)
+            arguments = (
+                "unfold",
+                folder / "r.csv",
+                "--response",
+                "ptb",
+                "--out",
+                folder / "out",
+                "--overwrite",
+            )
+            ours = run_process(UNSMEAR, *arguments, repeats=5 if count == 1 else 1, statuses=(0, 3))
+            peer = ""
+            if count <= 5000:
+                _, run = run_peer(
+                    "bonner.py", "every", case.saved("command", LIBRARY), repeats=3 if count == 1 else 1
+                )
+                peer = f"{run}; ours is {run.seconds / ours.seconds:.1f}× as fast"
+            target = {1: "2.5 s, 200 MB, 3×", 50_000: "12× the row above"}.get(count, "")
+            rows.append([f"`unfold`, {count:,} measurement{'s' * (count > 1)}", ours, peer, target])
+        write_csv(
+            folder / "one.csv", dict(zip(PTB.detectors, unsmear.fold("cf252", PTB).readings.T, strict=True))
+        )
+        others = [
+            ("--help",),
+            ("list",),
+            ("fold", "iaea", "--response", "ptb", "--out", folder / "f.csv", "--overwrite"),
+            ("calibrate", folder / "one.csv", "--response", "ptb", "--source", "cf252", "--fluence", 1),
+            ("plan", "--response", "ptb"),
+        ]
+        for arguments in others:
+            run = run_process(UNSMEAR, *arguments, repeats=1 if arguments[0] == "plan" else 3)
+            rows.append([f"`{arguments[0]}`", run, "", "0.3 s" * (arguments[0] == "--help")])
+    return (
+        "### Speed of the commands\n\nWhole processes. Ours writes every file and the report, with up to 50 figures; "
+        "bssunfold runs MLEM without errors and writes nothing.\n\n"
+        + table(["Command", "unsmear", "bssunfold", "Target"], rows)
+    )
+
+
+SECTIONS = {"python": python, "command": command}
+
+if __name__ == "__main__":
+    print_sections(SECTIONS)
