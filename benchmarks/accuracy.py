@@ -75,10 +75,10 @@ def papers_split():
         ["floor", *(pair(bayes_floor(case)) for case in cases)],
     ]
     return (
-        "### The paper's split\n\n62 spectra to train, 189 to test, the 15 PTB spheres, 53 groups, 20 noise draws (one for "
-        "bssunfold). The floor is Bayes' rule given the 189 true shapes as the only candidates: no method can do better. "
-        "The shipped network shows how much of the gap comes from not knowing the fields.\n\n"
-        + table(["", *NOISE_HEADER], rows)
+        "### The paper's split\n\n62 spectra to train, 189 to test, the 15 PTB spheres, 53 groups, 20 "
+        "noise draws (one for bssunfold). The floor is Bayes' rule given the 189 true shapes as the only "
+        "candidates: no method can do better. The shipped network shows how much of the gap comes from not "
+        "knowing the fields.\n\n" + table(["", *NOISE_HEADER], rows)
     )
 
 
@@ -129,11 +129,11 @@ def outside_fields():
         "with a common 3% error",
     ]
     return (
-        "### Fields outside the library\n\nGeant4 spectra behind shields, the shipped network, 3% noise. The reference fields "
-        "were in sight when the mixture was chosen. The held-out ones (`benchmarks/fields`) were first unfolded after that. "
-        "The ratios are of the MSE, of the dose error, and of the dose error with MLEM stopped where its MSE is best. "
-        "First targets: 0.45 (0.7 held out) / 0.8. Final targets: 0.5 / 0.7. Intervals should cover 88%.\n\n"
-        + table(header, rows)
+        "### Fields outside the library\n\nGeant4 spectra behind shields, the shipped network, 3% noise. "
+        "The reference and validation fields were in sight when the mixture was chosen. The held-out ones "
+        "(`benchmarks/fields`) were first unfolded after that. The ratios are of the MSE, of the dose "
+        "error, and of the dose error with MLEM stopped where its MSE is best. First targets: 0.45 (0.7 "
+        "held out) / 0.8. Final targets: 0.5 / 0.7. Intervals should cover 88%.\n\n" + table(header, rows)
     )
 
 
@@ -150,7 +150,8 @@ def intervals():
                 parts.append((
                     covered(result.dose(), doses, 0.95), covered(result.dose(), doses, 0.68),
                     (high - low) / 2 / doses, abs(result.dose().value / doses - 1),
-                    covered(result.spectrum, case.truth, 0.95)[case.truth > 0.05], covered(result.fluence, 1, 0.95),
+                    covered(result.spectrum, case.truth, 0.95)[case.truth > 0.05],
+                    covered(result.fluence, 1, 0.95),
                     covered(result.dose("E116(AP)"), case.truth @ result.coefficients("E116(AP)"), 0.95),
                     covered(result.share("fast"), fast, 0.95),
                 ))  # fmt: skip
@@ -180,7 +181,8 @@ def intervals():
         "Fast share",
     ]
     return (
-        "### How often the intervals cover the truth\n\nTables held out, both folds. The last four columns are for 95% intervals. "
+        "### How often the intervals cover the truth\n\nTables held out, both folds. The last four columns "
+        "are for 95% intervals. "
         "Without noise the stated 0.1% is more than the readings have.\n\n" + table(header, rows)
     )
 
@@ -233,16 +235,19 @@ def classical():
         flagged = np.mean([bool({"not-converged", "poor-fit"} & set(flags)) for flags in result.flags])
         rows.append([method, pair(case.errors(result.spectrum.value)), f"{share:.0%}", f"{flagged:.1%}"])
     return (
-        "### Classical methods with their defaults\n\nThe paper's 189 spectra at 2% noise, from the mean of the other 62, on which "
-        "the intervals' widths were chosen. The target for the first four is 3.1 / 7%.\n\n"
-        + table(["Method", "Errors", "95% dose interval covers", "Flagged as not fitting"], rows)
+        "### Classical methods with their defaults\n\nThe paper's 189 spectra at 2% noise, from the mean "
+        "of the other 62, on which the intervals' widths were chosen. The target for the first four is 3.1 "
+        "/ 7%.\n\n" + table(["Method", "Errors", "95% dose interval covers", "Flagged as not fitting"], rows)
     )
 
 
 def training():
     model("paper")
     record = json.loads((WORK / "paper.json").read_text())
-    return f"### Training\n\n`unsmear train` took {record['seconds'] / 60:.1f} minutes and {record['peak_mb']:.0f} MB (target: 10 minutes, 2 GB)."
+    return (
+        f"### Training\n\n`unsmear train` took {record['seconds'] / 60:.1f} minutes and "
+        f"{record['peak_mb']:.0f} MB (target: 10 minutes, 2 GB)."
+    )
 
 
 SECTIONS = {

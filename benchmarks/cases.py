@@ -53,7 +53,8 @@ def nested_spectrometer():
 def field_sets():
     return {
         "9 reference fields": unsmear.read_spectra(REFERENCE / "fields/geant4_leakage.csv"),
-        "18 held-out fields": unsmear.read_spectra(HERE / "fields/held_out.csv"),
+        "18 validation fields": unsmear.read_spectra(HERE / "fields/validation.csv"),
+        "24 held-out fields": unsmear.read_spectra(HERE / "fields/held_out.csv"),
     }
 
 

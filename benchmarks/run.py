@@ -1,7 +1,8 @@
 """Install the peers in environments of their own, measure everything, and write docs/figures.md.
 
 Finished sections and trained networks are kept in work/; delete one to measure it again. ROOT comes from
-conda-forge, so micromamba must be on the PATH. UNSMEAR_PEER_PYTHON and UNSMEAR_ROOT_PYTHON name existing ones.
+conda-forge, so micromamba must be on the PATH. UNSMEAR_PEER_PYTHON and UNSMEAR_ROOT_PYTHON name existing
+environments.
 """
 
 import os
@@ -25,12 +26,12 @@ INTRODUCTION = """# Figures
 `make benchmark` writes this page. It needs the reference data beside the checkout, and about two hours.
 Machine: {cores} cores, {machine}, Python {python}, NumPy {numpy}, JAX {jax}.
 
-For readings, errors are MSE ×10⁻⁴ / mean H*(10) error, of results as `unfold` returns them, with the noise stated as
-the uncertainty (0.1% for none) and no calibration uncertainty. Each network is trained by the default recipe without
-the spectra that it is tried on. But the mixture's families and shares, and the weights of the loss, were chosen in
-sight of the paper's split, the first fold of kinds and the reference fields, so those figures flatter it a little.
-"MLEM at its best" starts from the training library's mean, and is stopped with hindsight at its best count (up to
-10,000) for each of the two errors.
+For readings, errors are MSE ×10⁻⁴ / mean H*(10) error, of results as `unfold` returns them, with the noise
+stated as the uncertainty (0.1% for none) and no calibration uncertainty. Each network is trained by the
+default recipe without the spectra that it is tried on. But the mixture's families and shares, and the
+weights of the loss, were chosen by a search in sight of the paper's split, the first fold of kinds, and the
+reference and validation fields, so those figures flatter it. "MLEM at its best" starts from the training
+library's mean, and is stopped with hindsight at its best count (up to 10,000) for each of the two errors.
 """
 
 

@@ -13,7 +13,7 @@ from unsmear.formats.csv_output import write_csv
 
 
 def measurements(count):
-    case = Case.draw(PTB, field_sets()["18 held-out fields"], 0.03, -(-count // 18))
+    case = Case.draw(PTB, field_sets()["24 held-out fields"], 0.03, -(-count // 24))
     return Case(PTB, case.truth[:count], case.readings[:count], 0.03)
 
 
@@ -22,11 +22,11 @@ def python():
     peer, _ = run_peer("bonner.py", "speed", measurements(60).saved("speed", LIBRARY))
 
     def row(label, theirs, count, **options):
-        singles = cycle(batch.readings[:18])
+        singles = cycle(batch.readings[:24])
         one = np.median(
             [
                 best_seconds(lambda r=r: unsmear.unfold(r, PTB, **options), 3)
-                for r, _ in zip(singles, range(54), strict=False)
+                for r, _ in zip(singles, range(72), strict=False)
             ]
         )
         each = best_seconds(lambda: unsmear.unfold(batch.readings[:count], PTB, **options), 2) / count
@@ -46,8 +46,9 @@ def python():
     ]
     header = ["Method", "One, ms", "Each in a batch, ms", "bssunfold, ms", "Times faster", "Target"]
     return (
-        "### Speed in Python\n\n15 spheres, the held-out fields. Ours includes the intervals of 22 quantities and the flags. "
-        f"bssunfold runs with Numba and without errors; with them its MLEM takes {1e3 * peer['mlem with errors']:.0f} ms. "
+        "### Speed in Python\n\n15 spheres, the held-out fields. Ours includes the intervals of 22 "
+        "quantities and the flags. bssunfold runs with Numba and without errors; with them its MLEM takes "
+        f"{1e3 * peer['mlem with errors']:.0f} ms. "
         "It has no batch call, and its Tikhonov is one solve at a fixed strength.\n\n" + table(header, rows)
     )
 
@@ -93,8 +94,8 @@ def command():
             run = run_process(UNSMEAR, *arguments, repeats=1 if arguments[0] == "plan" else 3)
             rows.append([f"`{arguments[0]}`", run, "", "0.3 s" * (arguments[0] == "--help")])
     return (
-        "### Speed of the commands\n\nWhole processes. Ours writes every file and the report, with up to 50 figures; "
-        "bssunfold runs MLEM without errors and writes nothing.\n\n"
+        "### Speed of the commands\n\nWhole processes. Ours writes every file and the report, with up to "
+        "50 figures; bssunfold runs MLEM without errors and writes nothing.\n\n"
         + table(["Command", "unsmear", "bssunfold", "Target"], rows)
     )
 

@@ -1,10 +1,12 @@
-"""Rebuild held_out.csv: Geant4 fields that no training and no choice of settings has seen.
+"""Rebuild a set of Geant4 fields: `validation`, for choosing settings, or `held_out`, for testing alone.
 
-In an environment with conda-forge's geant4 and cxx-compiler, run this with unsmear's Python.
+In an environment with conda-forge's geant4 and cxx-compiler, run this with unsmear's Python, and give
+the set's name.
 """
 
 import shlex
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from unsmear.neutron import tables
 HERE = Path(__file__).parent
 
 # Neutrons, the source, then each shell's material and thickness in cm, from the inside.
-FIELDS = """
+VALIDATION = """
 10000 cf WATER 10
 4000 cf GRAPHITE 30
 10000 cf Cu 15
@@ -37,15 +39,32 @@ FIELDS = """
 4000 250 Cu 20 CONCRETE 30
 6000 30 MAGNESIUM_OXIDE 25
 """
+SOURCES = ("cf", "cf", "cf", "evaporation", "evaporation", "14.1", "14.1", "14.1", "2.45", "8", "50", "200")
+THICKEST_CM = {
+    "POLYETHYLENE": 20, "WATER": 25, "PARAFFIN": 15, "CONCRETE": 50, "GRAPHITE": 30, "Be": 15, "Al": 40,
+    "Pyrex_Glass": 25, "SILICON_DIOXIDE": 40, "Fe": 40, "BRASS": 20, "Zr": 20, "W": 12, "Pb": 25,
+}  # fmt: skip
 
 
-def main():
+def drawn_fields():
+    """By lot, so that no one picks them."""
+    rng = np.random.default_rng(0)
+    for source in SOURCES * 2:
+        materials = rng.choice(list(THICKEST_CM), rng.integers(1, 3), replace=False)
+        shells = (
+            f"{name} {rng.uniform(0.2, 1) * THICKEST_CM[name] / len(materials):.0f}" for name in materials
+        )
+        yield f"6000 {source} {' '.join(shells)}"
+
+
+def main(name):
+    fields = {"validation": VALIDATION.strip().splitlines(), "held_out": drawn_fields()}[name]
     grid, spectra = tables.library().grid, {}
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "leakage")
         flags = subprocess.check_output(["geant4-config", "--cflags", "--libs"], text=True)
         subprocess.run(["c++", "-O1", HERE / "leakage.cc", "-o", program, *shlex.split(flags)], check=True)
-        for field in FIELDS.strip().splitlines():
+        for field in fields:
             words = field.split()
             arguments = [f"G4_{word}" if word[0].isupper() else word for word in words]
             lines = subprocess.check_output([program, *arguments], text=True).splitlines()
@@ -53,8 +72,8 @@ def main():
             counts = np.histogram(energies_mev, grid.edges_mev)[0]
             spectra["_".join(words[1:]).lower()] = (counts / counts.sum()).round(6)
             print(field, counts.sum(), flush=True)
-    write_spectra(HERE / "held_out.csv", Spectra(grid, tuple(spectra), np.array(list(spectra.values()))))
+    write_spectra(HERE / f"{name}.csv", Spectra(grid, tuple(spectra), np.array(list(spectra.values()))))
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1])

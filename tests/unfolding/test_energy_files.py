@@ -62,7 +62,8 @@ def test_every_form_of_response_gives_the_same_dose(form, write, moderated):
 def mcnp():
     rows = zip([LOW[0], *HIGH], [0, *FIELD], strict=True)
     body = "".join(f"    {energy:.4E}   {value:.5E} 0.0123\n" for energy, value in rows)
-    return f"1tally        4        nps =  100000\n           tally type 4\n cell  10\n      energy   \n{body}      total      1.00000E+00 0.0010\n"
+    head = "1tally        4        nps =  100000\n           tally type 4\n cell  10\n      energy   "
+    return f"{head}\n{body}      total      1.00000E+00 0.0010\n"
 
 
 def phits(label, values):
@@ -70,7 +71,8 @@ def phits(label, values):
         f"   {a:.4E}   {b:.4E}   9.0000E+00  0.1000   {v:.4E}  0.0100\n"
         for a, b, v in zip(LOW, HIGH, values, strict=True)
     )
-    return f"{label}\n#  e-lower      e-upper      photon      r.err    neutron     r.err\n{rows}\n#   sum over   1.0\n"
+    head = "#  e-lower      e-upper      photon      r.err    neutron     r.err"
+    return f"{label}\n{head}\n{rows}\n#   sum over   1.0\n"
 
 
 SPECTRA = {

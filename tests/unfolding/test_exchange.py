@@ -10,7 +10,7 @@ import unsmear
 
 @pytest.fixture
 def deck(write, ptb, moderated):
-    """deck(line 7) writes a deck in eV, with a scale factor, a correction factor and a wrong, unflagged sphere."""
+    """deck(line 7) writes a deck in eV, with scale and correction factors and a wrong, unflagged sphere."""
     rows = [f"{name} 0.0 {value / 2:.5E} 0 1.0 2.0 1" for name, value in moderated.items()]
     rows[3] = "3.5in 3.5 1.0 0 1.0 2.0 -4 broken"
     write("Site.IBU", "\n".join(["Readings", "15 2.0  count, factor", *rows]))

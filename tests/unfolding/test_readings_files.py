@@ -11,7 +11,8 @@ FORMS = {
     "wide": "measurement,0in,3in,4.5in,5in\nhall,83.3,1390,2110.5,2100",
     "no names": "0in,3in,4.5in,5in\r\n83.3,1390,2110.5,2100\r\n",
     "european": 'Detector;Reading\nBare;83,3\n3";1.390,0\n4,5 IN;2110,5\n12,7 cm;2100\n',
-    "titles": "Survey 3, 2026\nDetector:,LiI\n\n,,\nSPHERE,Reading,\nbare,83.3,\n\n3 inch,1390,\n4.5,2110.5,\n127mm,2100,\n",
+    "titles": "Survey 3, 2026\nDetector:,LiI\n\n,,\nSPHERE,Reading,\n"
+    "bare,83.3,\n\n3 inch,1390,\n4.5,2110.5,\n127mm,2100,\n",
     "tabs": "\ufeffdetector\treading\nbare\t8.33E+01\n3 in\t1390\n4.5 in\t2110.5\n5 in\t2100\n",
     "spaces": "# detector reading\n0in   83.3\n3in   1390\n4.5in 2110.5\n5in   2100\n",
     "quoted": '"detector","reading"\n"bare","83,3"\n"3""","1390"\n"4,5""","2110,5"\n"5""","2100"\n',

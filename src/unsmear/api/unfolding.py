@@ -167,8 +167,7 @@ def as_readings(given: Any, response: Response, sigma: PerReading | None) -> tup
         if values.ndim not in (1, 2) or values.shape[-1] != len(detectors):
             raise InputError(
                 f"the readings are shaped {values.shape}, but the response has {len(detectors)} detectors. "
-                "Give "
-                "one value for each (NaN if not measured), or a mapping by name."
+                "Give one value for each (NaN if not measured), or a mapping by name."
             )
         single, values = values.ndim == 1, np.atleast_2d(values)
         names = tuple(map(str, range(1, len(values) + 1)))

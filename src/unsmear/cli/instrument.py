@@ -37,11 +37,10 @@ def fold(
     if (beyond := folded.share_beyond_response).max() > 1e-3:
         typer.secho(
             f"! {(beyond > 1e-3).sum()} spectra have fluence (up to {beyond.max():.1%}) beyond the "
-            "response's "
-            f"{folded.response.grid.group_label(0, -1)}. The doses count it; the readings cannot.",
+            f"response's {folded.response.grid.group_label(0, -1)}. The doses count it; the readings cannot.",
             fg="yellow",
         )
-    typer.echo(f"The readings of {len(folded.spectra)} spectra are in {out}")
+    typer.echo(f"The readings are in {out}, a row for each spectrum.")
 
 
 def calibrate(
@@ -101,8 +100,7 @@ def calibrate(
     if not result.consistent:
         typer.secho(
             "DO NOT USE: no one factor fits all detectors. Look for room scatter, the wrong --source, a "
-            "wrong "
-            "reading, or spheres that differ from the response's.",
+            "wrong reading, or spheres that differ from the response's.",
             fg="red", bold=True, err=True,
         )  # fmt: skip
         raise typer.Exit(3)

@@ -149,13 +149,11 @@ def _joined(path: Path, low_mev: Floats, high_mev: Floats, lines: list[int]) -> 
     for row in np.flatnonzero(high_mev <= low_mev)[:1]:
         raise InputError(
             f"{path}, line {lines[row]}: the energy grid is not increasing: a group runs from "
-            f"{low_mev[row]:g} "
-            f"to {high_mev[row]:g} MeV. Correct its edges."
+            f"{low_mev[row]:g} to {high_mev[row]:g} MeV. Correct its edges."
         )
     for row in np.flatnonzero(abs(low_mev[1:] / high_mev[:-1] - 1) > SAME_EDGE)[:1]:
         raise InputError(
             f"{path}, line {lines[row + 1]}: a group starts at {low_mev[row + 1]:g} MeV, but the one below "
-            "it "
-            f"ends at {high_mev[row]:g} MeV. Groups must adjoin: add the missing row or correct the edge."
+            f"it ends at {high_mev[row]:g} MeV. Groups must adjoin: add the missing row or correct the edge."
         )
     return np.append(low_mev, high_mev[-1])

@@ -16,9 +16,10 @@ from unsmear.formats.table import read_text
 
 _KEYS: dict[str, dict[str, type]] = {
     "": {
-        "response": str, "name": str, "detectors": list, "calibration": float, "calibration_uncertainty": float,
-        "dead_time_s": float, "energies": str, "energy_unit": str, "decimal": str, "columns": list,
-        "energy_file": str, "energy_line": int, "rows": str, "readings": dict, "correction": list,
+        "response": str, "name": str, "detectors": list, "calibration": float, "dead_time_s": float,
+        "calibration_uncertainty": float, "energies": str, "energy_unit": str, "decimal": str,
+        "columns": list, "energy_file": str, "energy_line": int, "rows": str, "readings": dict,
+        "correction": list,
     },
     "readings": {"columns": list, "unit": str, "time_s": float, "ignore": list, "map": dict},
     "correction": {"detector": str, "group": int, "value": float},
@@ -41,8 +42,8 @@ class Instrument:
         names = tuple(map(str, self.settings.get("detectors", response.detectors)))
         if len(names) != len(response.detectors):
             raise InputError(
-                f"{self.path} names {len(names)} detectors, but {response.name} has {len(response.detectors)}. "
-                "Name each one, in the response's order."
+                f"{self.path} names {len(names)} detectors, but {response.name} has "
+                f"{len(response.detectors)}. Name each one, in the response's order."
             )
         matrix, notes = np.array(response.matrix_cm2), list(response.notes)
         for cell in self.settings.get("correction", []):

@@ -77,8 +77,7 @@ def read_cells(path: Path, options: ReadingsOptions, known: Sequence[str]) -> Ce
     if not any(table.header):
         raise InputError(
             f"{path} has no header. Head its columns, as in 'detector,reading', or name them under "
-            "[readings] "
-            "in an instrument file."
+            "[readings] in an instrument file."
         )
     table = _edited(_selected(table, options.select), options)
     roles = [_ROLE_OF.get(key, "") for key in table.keys]
@@ -172,8 +171,7 @@ def _long(table: Table, roles: list[str], options: ReadingsOptions, known: Seque
     for column in (column for column, role in enumerate(roles) if not role):
         raise InputError(
             f"{table.path}: what is column '{table.header[column]}'? Say with --map 'NAME=sigma' (or "
-            "detector, "
-            "measurement, time_s, background, monitor), or leave it out with --ignore."
+            "detector, measurement, time_s, background, monitor), or leave it out with --ignore."
         )
     roles = ["value" if role in ("reading", "counts") else role for role in roles]
     name_column, detector_column = _first(table, roles, "measurement"), _first(table, roles, "detector")
@@ -204,8 +202,8 @@ def _long(table: Table, roles: list[str], options: ReadingsOptions, known: Seque
         if places.setdefault(place, line) != line:
             raise InputError(
                 f"{table.path}, line {table.lines[line]}: the detector '{detector}' appears twice; it is "
-                "also on line "
-                f"{table.lines[places[place]]}. Remove one, or tell them apart in a 'measurement' column."
+                f"also on line {table.lines[places[place]]}. Remove one, or tell them apart in a "
+                "'measurement' column."
             )
     require_within_limit("measurements", len(row_of))
     require_within_limit("result cells (measurements × groups)", len(row_of) * len(column_of))

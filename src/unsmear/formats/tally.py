@@ -46,8 +46,8 @@ def _mcnp(path: Path, text: str, block: re.Match[str], layout: Layout) -> Spectr
         and not layout.per
     ):
         raise InputError(
-            f"{path}: this tally seems not to be a plain neutron fluence. Use an F2, F4 or F5 tally without a dose "
-            "function or multiplier; if it is one, say so with --per group."
+            f"{path}: this tally seems not to be a plain neutron fluence. Use an F2, F4 or F5 tally without "
+            "a dose function or multiplier; if it is one, say so with --per group."
         )
     rows = np.array(block[1].split(), dtype=float).reshape(-1, 3)
     rows = rows[1:] if rows[0, 0] == 0 else rows

@@ -94,8 +94,7 @@ def read_ibu(path: Path) -> Readings:
     if other.size and other.max() < 1:
         hint = (
             f"In {path.name} the 'other %' column (the sixth) holds {other.max():g}, which means "
-            f"{other.max():g}%: "
-            f"if {100 * other.max():g}% was meant, write {100 * other.max():g} there."
+            f"{other.max():g}%: if {100 * other.max():g}% was meant, write {100 * other.max():g} there."
         )
         notes.append(
             f"{path.name}: the percent columns are read as percent, so {other.max():g} is {other.max():g}%."

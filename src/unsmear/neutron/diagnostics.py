@@ -134,8 +134,7 @@ def _unusual(detector: str) -> Flag:
     return Flag(
         "unusual",
         f"Only a spectrum unlike the known fields gives these readings; {detector} stands out most. Check "
-        "it. "
-        "If it is right, treat the widened intervals as rough, and give a --prior if you have one.",
+        "it. If it is right, treat the widened intervals as rough, and give a --prior if you have one.",
     )
 
 

@@ -46,8 +46,7 @@ def spike_flags(grid: EnergyGrid, matrix: Floats, detectors: tuple[str, ...]) ->
             f"response-spike:{detectors[row]}",
             f"The response of {detectors[row]} in group {group + 1} ({grid.group_label(group)}) is "
             f"{matrix[row, group]:g}, next to {higher[row, group]:g}. Unless that is a real resonance, this "
-            "dose "
-            "is wrong however well it fits: correct the cell, or --exclude the detector.",
+            "dose is wrong however well it fits: correct the cell, or --exclude the detector.",
         )
         for row, group in np.argwhere(spikes | dips).tolist()
     }

@@ -42,8 +42,8 @@ def total_sigma(readings: Readings, uncertainty: Floats | float) -> Floats:
         )
     for row, column in np.argwhere((values < 0) & (readings.sigma == 0))[:1]:
         raise InputError(
-            f"{readings.place(row, column)}: the reading is {values[row, column]:g}. One below background needs "
-            "its own uncertainty: give sigma, or the counts and the background."
+            f"{readings.place(row, column)}: the reading is {values[row, column]:g}. One below background "
+            "needs its own uncertainty: give sigma, or the counts and the background."
         )
     # A relative error says nothing about a zero: take it as no better known than the smallest other reading.
     smallest = np.where(size > 0, sigma, np.inf).min(axis=1, keepdims=True)

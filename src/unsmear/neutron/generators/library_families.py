@@ -21,8 +21,8 @@ def _paired(rng: Generator, spectra: Floats, chance: float) -> Floats:
 
 
 def near_library(rng: Generator, count: int, library: Floats) -> Floats:
-    spectra = _drawn(rng, count, library, log_uniform(rng, count, 0.015, 0.12), 0.035)
-    return shapes.rippled(rng, _paired(rng, spectra, 0.2), 0.15)
+    spectra = _drawn(rng, count, library, log_uniform(rng, count, 0.01, 0.11), 0.033)
+    return shapes.rippled(rng, _paired(rng, spectra, 0.45), 0.12)
 
 
 def recombined(rng: Generator, count: int, library: Floats) -> Floats:

@@ -26,7 +26,7 @@ from unsmear.neutron.generators.shapes import (
 # The share of each kind of line, its energies in MeV, and its greatest width in ln E.
 _LINES = {
     "D-T": (0.45, 14.0, 14.8, 0.1),
-    "D-D": (0.11, 2.3, 3.0, 0.1),
+    "D-D": (0.11, 2.35, 2.52, 0.03),
     "small accelerator": (0.08, 0.05, 20, 0.1),
     "large accelerator": (0.36, 20, 500, 0.8),
 }

@@ -76,8 +76,13 @@ def _inelastic(nuclide: Nuclide, energy_mev: Floats) -> tuple[Floats, Floats, Fl
     neutrons = 1 + np.minimum(1.5 * extra, 1) + np.sqrt(np.maximum(extra - 1, 0)) * nuclide.mass / 100
     fast = np.clip(0.25 * np.log(centre_mev / 6), 0, 0.8)  # knocked on by the cascade
     cascade = fast * _evenly(0.05 * energy_mev, 0.95 * energy_mev)
-    evaporated = 0.5 * (neutrons - fast) * evaporation
-    return barn, barn * (evaporated + 0.9 * cascade), barn * (evaporated + 0.1 * cascade)
+    # Not far above the threshold only the lowest levels are open, and a line stays a line.
+    level_mev = nuclide.inelastic_threshold_mev
+    by_level = np.minimum(2 * level_mev / centre_mev, 1) ** 1.5
+    left_mev = np.maximum(energy_mev - level_mev, 0.05 * energy_mev)
+    slowed = by_level * _evenly(0.8 * left_mev, left_mev) + (1 - by_level) * evaporation
+    isotropic = 0.5 * (neutrons - fast) * slowed
+    return barn, barn * (isotropic + 0.9 * cascade), barn * (isotropic + 0.1 * cascade)
 
 
 def _layers(rng: Generator, material: str) -> tuple[Floats, Floats]:
