@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from unsmear.api.unfolding import unfold
     from unsmear.core.curve import Curve
     from unsmear.core.grid import EnergyGrid
+    from unsmear.core.parallel import cluster
     from unsmear.core.response import Response
     from unsmear.core.spectra import Spectra
     from unsmear.core.unfolded import Unfolded
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 # Loaded on first use, so that the command starts quickly.
 _HOMES = {
     "calibrate": "api.calibrating",
+    "cluster": "core.parallel",
     "fold": "api.folding",
     "generate": "api.generating",
     "plan": "api.planning",
@@ -55,8 +57,8 @@ _HOMES = {
 }
 __all__ = [
     "Curve", "EnergyGrid", "InputError", "Layout", "ReadingsOptions", "Response", "Spectra", "Unfolded",
-    "__version__", "calibrate", "fold", "generate", "plan", "read_readings", "read_response", "read_spectra",
-    "study", "train", "tune", "unfold", "unfold_deck",
+    "__version__", "calibrate", "cluster", "fold", "generate", "plan", "read_readings", "read_response",
+    "read_spectra", "study", "train", "tune", "unfold", "unfold_deck",
 ]  # fmt: skip
 
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -27,6 +29,13 @@ RESPONSES = {
         text(["Upper energy [eV]", *NAMES], 1e6 * HIGH, MATRIX, separator=";").replace(".", ","),
         Layout(),
     ),
+    "commas, but for scientific notation": (
+        re.sub(
+            r"\.(?!\d+e)", ",", text(["e_low_mev", "e_high_mev", *NAMES], LOW, HIGH, MATRIX, separator=";")
+        ),
+        Layout(),
+    ),
+    "remarks": (text(["e_high_mev", *NAMES], HIGH, MATRIX).replace("\n", ",Remarks\n"), Layout()),
     "told": ("Lab 3, 1998\n\n" + text(["Energy", *NAMES], HIGH, MATRIX), Layout("upper", "MeV")),
     "by row": (text(["e_low_mev", "e_high_mev", *NAMES], LOW, HIGH, MATRIX, by_row=True), Layout()),
     "by row, told": (text(["sphere", *NAMES], HIGH, MATRIX, by_row=True), Layout("upper", "MeV")),
@@ -57,6 +66,12 @@ def test_every_form_of_response_gives_the_same_dose(form, write, moderated):
     assert dose == pytest.approx(
         unsmear.unfold(moderated, PTB).dose().value, rel=0.01 if form == "points" else 1e-3
     )
+
+
+@pytest.mark.parametrize("heading", ["e_high_mev", "e_point_mev"])
+def test_a_lost_value_is_not_taken_for_a_closing_edge(heading, write):
+    with pytest.raises(InputError, match=r"line 4.*no value"):
+        unsmear.read_response(write("r.csv", f"{heading},5in\n0.1,1\n1,2\n10,\n"))
 
 
 def mcnp():
@@ -122,7 +137,7 @@ def test_every_form_of_spectrum_gives_the_same_dose(form, write):
         (
             unsmear.read_response,
             "e_low_mev,e_high_mev,a,b\n1,2,1,\n2,3,1,1\n",
-            "line 2, column 'b': .* empty",
+            "line 2, column 'b': .* no value",
         ),
         (unsmear.read_response, "e_low_mev,e_high_mev,a,A\n1,2,1,1\n2,3,1,1\n", "appears twice"),
         (

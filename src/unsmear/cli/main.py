@@ -1,5 +1,6 @@
 """The `unsmear` command: its subcommands, and its exit statuses."""
 
+import io
 import signal
 import sys
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 import typer
 
 from unsmear.cli import events, events_checks
+from unsmear.cli.common import printable
 from unsmear.cli.generate import generate
 from unsmear.cli.instrument import calibrate, fold, plan
 from unsmear.cli.listing import list_embedded
@@ -61,10 +63,12 @@ def _options(
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 2 for bad input, 3 when readings fit no spectrum, 130 when interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no χ
     try:
         app(arguments, prog_name="unsmear")
     except InputError as error:
-        typer.echo(f"Error: {error}", err=True)
+        typer.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(2)
     except OSError as error:
         typer.echo(f"Error: {error}. Check the path, its permissions and the free space.", err=True)

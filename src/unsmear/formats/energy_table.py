@@ -17,6 +17,7 @@ _NAME_COLUMNS = ("detector", "sphere", "measurement", "spectrum")
 _VALUE_COLUMNS = ("response", "fluence", "value")
 _NOT_A_SERIES = re.compile(
     r"(.*_)?(sigma|(r|rel|relative)?\.?_?err(or)?|unc|uncertainty)|group|bin|index|no\.?|ignore|[lh][oi](68|95)"
+    r"|(comment|note|remark)s?"
 )
 
 
@@ -70,10 +71,7 @@ def read_energy_table(path: Path, layout: Layout, *, values_needed: bool = True)
         unit = (energy_heading(table.header[column]) or ("", ""))[1]
         energies[role] = table.require_filled(values, column) * mev_per_unit(path, unit, layout)
     values = numbers[:, len(axis) :]
-    # A row with an energy and no values closes the last group.
-    closing = [
-        row for row in (0, len(values) - 1) if series and np.isnan(values[row]).all() and len(axis) == 1
-    ]
+    closing = [row for row in _open_ends(energies, layout) if series and np.isnan(values[row]).all()]
     values = np.delete(values, closing[-1:], axis=0)
     body = replace(table, lines=np.delete(table.lines, closing[-1:]).tolist())
     for column, cells in zip(series, values.T, strict=True):
@@ -83,6 +81,14 @@ def read_energy_table(path: Path, layout: Layout, *, values_needed: bool = True)
             f"{body.place(row, series[column])}: {values[row, column]:g} is negative. Correct it."
         )
     return _assembled(table, energies, tuple(table.header[i] for i in series), values.T, layout)
+
+
+def _open_ends(energies: dict[str, Floats], layout: Layout) -> list[int]:
+    """The rows that may hold an energy and no values: the one edge that a column of edges lacks."""
+    (role, column), *others = energies.items()
+    lowest, highest = int(column.argmin()), int(column.argmax())
+    ends = {"upper": [lowest], "lower": [highest], "points": [], None: [lowest, highest]}
+    return [] if others else ends[layout.energies if role == "energy" else role]
 
 
 def _is_heading(cell: str) -> bool:

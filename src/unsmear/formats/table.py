@@ -23,6 +23,8 @@ _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 200  # of one row
 _WHITE_SPACE = " "
 _NUMBER = re.compile(r"[+\-−]?(\d[\d.,'’\u00a0\u202f]*\d|\d\.?|[.,]\d+)([eEdD][+\-−]?\d+)?")
+# Its mark is a decimal one, also where a spreadsheet changed that of the other cells.
+_SCIENTIFIC = r"^[+\-−]?\d[.,]\d+[eEdD][+\-−]?\d+$"
 _UNIT_IN_BRACKETS = re.compile(r"(.*\S)\s*[(\[]([^()\[\]]*[^\d()\[\]][^()\[\]]*)[)\]]")
 _UNIT_CELL = re.compile(r"[(\[].*[)\]]|[kmg]?ev|cm\^?[2²]|s|cps|cpm|1/s|%|-|", re.IGNORECASE)
 _NOT_MEASURED = ["", "-", "–", "—", "na", "n/a", "n.a.", "#n/a", "nan", "null"]
@@ -96,7 +98,7 @@ class Table:
     def require_filled(self, values: Floats, column: int) -> Floats:
         """Pass on a column's numbers, unless one is missing."""
         for row in np.flatnonzero(np.isnan(values))[:1]:
-            raise InputError(f"{self.place(row, column)}: the cell is empty. Give a number, if need be 0.")
+            raise InputError(f"{self.place(row, column)}: the cell has no value. Give one, if need be 0.")
         return values
 
     def place(self, row: int, column: int) -> str:
@@ -115,7 +117,8 @@ def parse_numbers(cells: pl.Series, decimal: str) -> Floats:
             return plain.to_numpy()
     grouping = r"[.'’ \u00a0\u202f]" if decimal == "," else r"[,'’ \u00a0\u202f]"
     grouped = cells.str.contains(rf"^[+\-−]?[1-9]\d{{0,2}}({grouping}\d{{3}})+([{decimal}]\d*)?$")
-    cells = cells.str.replace_all(grouping, "").zip_with(grouped, cells.str.replace_all(grouping, "?"))
+    ungrouped = cells.str.replace_all(grouping, "").zip_with(grouped, cells.str.replace_all(grouping, "?"))
+    cells = cells.zip_with(cells.str.contains(_SCIENTIFIC), ungrouped)
     cells = cells.str.replace_many(["−", ",", "d", "D"], ["-", ".", "e", "e"])
     return cells.cast(pl.Float64, strict=False).to_numpy()
 
@@ -128,6 +131,8 @@ def find_decimal_mark(cells: pl.Series, separator: str, path: Path) -> str:
     either_way = marked.str.contains(r"^[+\-−]?[1-9]\d{0,2}[.,]\d{3}$")
     telling = marked.filter(~either_way)
     if not telling.is_empty():
+        plain = telling.filter(~telling.str.contains(_SCIENTIFIC))
+        telling = telling if plain.is_empty() else plain
         commas = telling.str.contains(r"^[^,]*,[^.,]*$|\.\d{3}\.")
         return "," if 2 * int(commas.sum()) > len(telling) else "."
     usual = "," if separator == ";" else "."

@@ -21,6 +21,7 @@ _CHANCES = {
     "ihep": 0.03,
 }
 _POOLED_CHANCE = 0.12  # the rest are made-up bells
+_PRECISE_CHANCE = 0.15  # nearly exact readings have the most to teach
 
 
 class Instruments(NamedTuple):
@@ -44,6 +45,7 @@ def draw_instruments(rng: Generator, count: int) -> Instruments:
     level = np.where(
         uniform(rng, count) < 0.65, log_uniform(rng, count, 7e-4, 0.2), uniform(rng, count, 0.015, 0.06)
     )
+    level = np.where(uniform(rng, count) < _PRECISE_CHANCE, log_uniform(rng, count, 7e-4, 2e-3), level)
     spread = 0.5 * (uniform(rng, count) < 0.25) * rng.standard_normal((count, DETECTORS), np.float32)
     few_counts = (uniform(rng, count) < 0.12) / log_uniform(rng, count, 2, 1e5)
     background = log_uniform(rng, count, 1e-3, 10) * (uniform(rng, count) < 0.4)

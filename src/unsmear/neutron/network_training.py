@@ -23,7 +23,7 @@ from unsmear.neutron.quantities import FLUENCE, H10, reported_quantities
 
 jnp = jax.numpy
 
-STEPS = 20_000
+STEPS = 25_000
 BATCH_SIZE = 128
 WIDTH = 192
 ROUNDS = 3
@@ -167,10 +167,10 @@ def _pinball(errors: Array, offsets: Array) -> Array:
 class NetworkLoss:
     """The weight of each term. Spectra sum to 1 in it."""
 
-    distance: float = 0.3
-    absolute: float = 0.06
-    square: float = 9.0
-    dose: float = 1.4
+    distance: float = 0.17
+    absolute: float = 0.07
+    square: float = 3.8
+    dose: float = 3.0
     clipped: float = 0.01
     intervals: float = 0.02
     large_groups: float = 30.0  # their bands matter most, and are the hardest to get right

@@ -19,17 +19,17 @@ _MIN_SHARE_ON_GRID = 1e-4  # below it a spectrum's part on the grid is a tail, n
 class MixtureParameters:
     """The relative share of each family, by the name of its function."""
 
-    near_library: float = 0.26
+    near_library: float = 0.25
     recombined: float = 0.11
-    far_from_library: float = 0.08
-    sharpened: float = 0.06
-    spiked: float = 0.05
-    components: float = 0.05
-    bare_sources: float = 0.05
-    accelerators: float = 0.09
-    lines: float = 0.015
+    far_from_library: float = 0.11
+    sharpened: float = 0.16
+    spiked: float = 0.07
+    components: float = 0.04
+    bare_sources: float = 0.035
+    accelerators: float = 0.025
+    lines: float = 0.01
     rough: float = 0.035
-    shielded: float = 0.2
+    shielded: float = 0.22
 
     def __post_init__(self) -> None:
         for name, share in asdict(self).items():

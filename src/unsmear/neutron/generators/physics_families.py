@@ -25,10 +25,10 @@ from unsmear.neutron.generators.shapes import (
 
 # The share of each kind of line, its energies in MeV, and its greatest width in ln E.
 _LINES = {
-    "D-T": (0.45, 14.0, 14.8, 0.1),
-    "D-D": (0.11, 2.35, 2.52, 0.03),
-    "small accelerator": (0.08, 0.05, 20, 0.1),
-    "large accelerator": (0.36, 20, 500, 0.8),
+    "D-T": (0.3, 14.0, 14.8, 0.1),
+    "D-D": (0.25, 2.35, 2.52, 0.03),
+    "small accelerator": (0.13, 0.05, 20, 0.1),
+    "large accelerator": (0.32, 20, 500, 0.8),
 }
 
 
@@ -137,7 +137,7 @@ def shielded(rng: Generator, count: int) -> Floats:
     fission, evaporation = hump(uniform(rng, count, 1.25, 1.45), 1.5), hump(log_uniform(rng, count, 0.3, 3))
     kind = uniform(rng, count)
     sources = np.select(
-        [kind < 0.21, kind < 0.32, kind < 0.41, kind >= 0.41],
+        [kind < 0.06, kind < 0.095, kind < 0.12, kind >= 0.12],
         [fission, evaporation, _alpha_n(rng, count), _line(rng, count)[1]],
     )
     return rippled(rng, transport.shielded(rng, sources), 0.08)
