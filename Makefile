@@ -20,9 +20,11 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/base: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python .venv --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --editable .
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python .venv --editable ".[dev]"
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv --editable ".[dev]"
+	$(BIN)/python -m compileall -q src
 	touch $@

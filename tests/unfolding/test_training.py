@@ -4,7 +4,7 @@ import pytest
 import unsmear
 from unsmear.core.gaussian import NUMPY, update
 from unsmear.learning.loop import jax, run_epoch
-from unsmear.neutron import network_training, tables
+from unsmear.neutron import network_loss, network_training, tables
 from unsmear.neutron.generators import shapes, transport
 from unsmear.neutron.generators.mixture import mixture
 
@@ -31,7 +31,7 @@ def test_the_update_in_training_has_numpys_value_and_the_true_gradient():
         return (update(backend, matrix, data, mean, scale, kernel).mean ** 2).sum()
 
     with jax.enable_x64():
-        value, gradient = jax.jit(jax.value_and_grad(lambda scale: size(network_training.JAX, scale)))(scale)
+        value, gradient = jax.jit(jax.value_and_grad(lambda scale: size(network_loss.JAX, scale)))(scale)
     slope = (size(NUMPY, scale + 1e-5 * direction) - size(NUMPY, scale - 1e-5 * direction)) / 2e-5
     assert float(value) == pytest.approx(size(NUMPY, scale))
     assert (np.asarray(gradient) * direction).sum() == pytest.approx(slope, rel=1e-4)

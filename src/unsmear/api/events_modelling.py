@@ -18,8 +18,7 @@ from unsmear.events.telescope import Telescope
 from unsmear.events.train import train_model, with_generated
 from unsmear.formats.event_table import EventTable, TableSource, write_events
 from unsmear.formats.histogram import read_histogram
-from unsmear.formats.output import result_file
-from unsmear.formats.root_file import files_among
+from unsmear.formats.output import files_among, result_file
 from unsmear.formats.settings import read_settings
 
 

@@ -23,7 +23,7 @@ from unsmear.events.unfold import unfold_measurement
 from unsmear.events.unfolder import NO_EFFICIENCY, Unfolder
 from unsmear.formats.event_table import EventTable, TableSource
 from unsmear.formats.histogram import HistogramFile, MatrixFile, read_histogram, read_matrix
-from unsmear.formats.root_file import files_among
+from unsmear.formats.output import files_among
 
 
 def as_model(model: EventModel | str | Path) -> EventModel:

@@ -1,7 +1,6 @@
 """Making spectra to train on."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -11,7 +10,7 @@ from unsmear.api.loading import Source, read_grid, read_spectra
 from unsmear.core.errors import InputError
 from unsmear.core.grid import EnergyGrid
 from unsmear.core.spectra import Spectra
-from unsmear.formats.output import result_file
+from unsmear.formats.output import files_among, optional_file
 from unsmear.formats.parameters import write_parameters
 from unsmear.formats.settings import read_settings
 from unsmear.formats.spectra import write_spectra
@@ -103,15 +102,3 @@ def save(path: Path, parameters: Parameters, comment: str = "", also: str = "") 
     write_parameters(
         path, parameters.generator, {name: parameters.section(name) for name in sections}, comment
     )
-
-
-def files_among(*arguments: object) -> list[Path]:
-    """The arguments that name files, which no result may replace."""
-    return [Path(given) for given in arguments if isinstance(given, str | PathLike) and Path(given).is_file()]
-
-
-def optional_file(
-    path: Source | None, overwrite: bool, inputs: list[Path]
-) -> AbstractContextManager[Path | None]:
-    """A `result_file`, where one is wanted."""
-    return nullcontext() if path is None else result_file(Path(path), overwrite=overwrite, inputs=inputs)

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from unsmear.api.generating import PAPER_LIBRARY, GivenParameters, files_among, optional_file, read_parameters
+from unsmear.api.generating import PAPER_LIBRARY, GivenParameters, read_parameters
 from unsmear.api.loading import Source, read_response, read_spectra
 from unsmear.core.errors import InputError, require_range
 from unsmear.core.parallel import cluster
 from unsmear.core.progress import Progress, silent
 from unsmear.core.response import Response
 from unsmear.core.spectra import Spectra
+from unsmear.formats.output import files_among, optional_file
 from unsmear.learning.model_file import ModelFile
 from unsmear.neutron.dense_layers import MOST_EPOCHS, SPECTRA
 from unsmear.neutron.generators.catalogue import NETWORK, require_count

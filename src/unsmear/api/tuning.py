@@ -2,14 +2,7 @@
 
 from pathlib import Path
 
-from unsmear.api.generating import (
-    PAPER_LIBRARY,
-    GivenParameters,
-    files_among,
-    optional_file,
-    read_parameters,
-    save,
-)
+from unsmear.api.generating import PAPER_LIBRARY, GivenParameters, read_parameters, save
 from unsmear.api.loading import Source, read_response, read_spectra
 from unsmear.api.training import checked_lesson
 from unsmear.core.errors import InputError, require_range
@@ -17,6 +10,7 @@ from unsmear.core.parallel import cluster
 from unsmear.core.progress import Progress, silent
 from unsmear.core.response import Response
 from unsmear.core.spectra import Spectra
+from unsmear.formats.output import files_among, optional_file
 from unsmear.neutron.dense_scores import OBJECTIVES
 from unsmear.neutron.generators.catalogue import NETWORK, Parameters, generator_named
 from unsmear.neutron.tuning import TRIALS_AT_ONCE, Objective, Tuned, tune_section

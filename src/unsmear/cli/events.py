@@ -86,8 +86,7 @@ def train(
 ) -> None:
     """Learn a detector's response from a simulation."""
     from unsmear.api import events
-    from unsmear.formats.output import result_file
-    from unsmear.formats.root_file import files_among
+    from unsmear.formats.output import files_among, result_file
     from unsmear.report.events_output import write_training
 
     design = events.Design(

@@ -55,8 +55,7 @@ def _known(
 
 
 def _result_folder(context: typer.Context, *inputs: Path | None) -> Any:
-    from unsmear.formats.output import result_folder
-    from unsmear.formats.root_file import files_among
+    from unsmear.formats.output import files_among, result_folder
 
     options = context.params
     run = {"command": context.command_path.partition(" ")[2], "options": options}

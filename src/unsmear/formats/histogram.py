@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from unsmear.core.arrays import Floats
 from unsmear.core.errors import InputError
+from unsmear.core.units import MEV_PER_UNIT
 from unsmear.formats.root_file import HISTOGRAM, MATRIX, is_root, open_object
 from unsmear.formats.table import Table, name_key, read_table, split_unit
 
@@ -15,7 +16,6 @@ MAX_BINS = 4000
 _LOW, _HIGH = ("e_low_mev", "e_low", "low", "low_mev"), ("e_high_mev", "e_high", "high", "high_mev")
 _COUNTS, _SIGMA = ("counts", "count", "content", "probability"), ("sigma", "error")
 _CELL_EDGES = ("true_low", "true_high", "measured_low", "measured_high")
-_MEV_PER_UNIT = {"ev": 1e-6, "kev": 1e-3, "gev": 1e3}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def _finite_array(given: ArrayLike, dimensions: int) -> Floats:
 def mev_per_unit(heading: str) -> float:
     """From the unit of a heading such as 'E (keV)' or 'e_kev'; 1 where it names none."""
     name, unit = split_unit(heading)
-    return _MEV_PER_UNIT.get(unit.lower() or name_key(name).rpartition("_")[2], 1.0)
+    return MEV_PER_UNIT.get(unit.lower() or name_key(name).rpartition("_")[2], 1.0)
 
 
 def read_histogram(path: Path, decimal: str | None = None) -> HistogramFile:

@@ -1,6 +1,5 @@
 """The instrument file: a laboratory describes its response and its counters once, in TOML."""
 
-import tomllib
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from unsmear.core.names import find_detector, name_key
 from unsmear.core.response import Response
 from unsmear.formats.energy_axis import Layout
 from unsmear.formats.readings import ReadingsOptions
-from unsmear.formats.table import read_text
+from unsmear.formats.settings import as_kind, toml_file
 
 _KEYS: dict[str, dict[str, type]] = {
     "": {
@@ -24,7 +23,6 @@ _KEYS: dict[str, dict[str, type]] = {
     "readings": {"columns": list, "unit": str, "time_s": float, "ignore": list, "map": dict},
     "correction": {"detector": str, "group": int, "value": float},
 }  # fmt: skip
-_WORDS = {str: "text in quotes", float: "a number", int: "a whole number", list: "a [list]", dict: "a table"}
 
 
 @dataclass(frozen=True)
@@ -70,9 +68,8 @@ class Instrument:
 
 
 def read_instrument(path: Path) -> Instrument:
-    text = read_text(path)
-    try:
-        settings = _checked(tomllib.loads(text), "")
+    with toml_file(path) as written:
+        settings = _checked(written, "")
         readings = _checked(settings.get("readings", {}), "readings")
         settings["correction"] = [_checked(cell, "correction") for cell in settings.get("correction", [])]
         if "response" not in settings or any(len(cell) < 3 for cell in settings["correction"]):
@@ -85,10 +82,6 @@ def read_instrument(path: Path) -> Instrument:
         if "energy_file" in settings:
             stated["energy_file"] = path.parent / settings["energy_file"]
         layout = Layout(**stated)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f'{path} is not TOML: {error}. Write lines like response = "matrix.csv".') from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     options = ReadingsOptions(
         rename={old: str(new) for old, new in readings.get("map", {}).items()},
         ignore=tuple(map(str, readings.get("ignore", ()))),
@@ -109,6 +102,5 @@ def _checked(written: Any, section: str) -> dict[str, Any]:
         if key not in kinds:
             where = f" under [{section}]" if section else ""
             raise InputError(f"there is no setting '{key}'{where}. Choose from: {', '.join(kinds)}.")
-        if type(value) is not kinds[key] and (type(value), kinds[key]) != (int, float):
-            raise InputError(f"{key} is {value!r}; give {_WORDS[kinds[key]]}.")
+        as_kind(key, value, kinds[key])
     return settings

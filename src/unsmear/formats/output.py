@@ -6,12 +6,13 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from unsmear.core.errors import InputError
 from unsmear.core.version import __version__
+from unsmear.formats.root_file import split_object
 
 RUN_FILE = "run.json"
 
@@ -19,6 +20,12 @@ RUN_FILE = "run.json"
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_among(*inputs: object) -> tuple[Path, ...]:
+    """The files that some inputs name; other inputs, such as arrays, are passed over."""
+    paths = (split_object(Path(given))[0] for given in inputs if isinstance(given, str | os.PathLike))
+    return tuple(dict.fromkeys(path for path in paths if path.is_file()))
 
 
 @contextmanager
@@ -33,6 +40,13 @@ def result_file(path: Path, *, overwrite: bool = False, inputs: Iterable[Path] =
         yield scratch / path.name
         path.parent.mkdir(parents=True, exist_ok=True)
         (scratch / path.name).replace(path)
+
+
+def optional_file(
+    path: str | os.PathLike[str] | None, overwrite: bool, inputs: Iterable[Path]
+) -> AbstractContextManager[Path | None]:
+    """A `result_file`, where one is wanted."""
+    return nullcontext() if path is None else result_file(Path(path), overwrite=overwrite, inputs=inputs)
 
 
 @contextmanager

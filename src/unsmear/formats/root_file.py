@@ -25,12 +25,6 @@ def is_root(path: Path) -> bool:
     return split_object(path)[0].suffix.lower() == ".root"
 
 
-def files_among(*inputs: object) -> tuple[Path, ...]:
-    """The files that some inputs name; other inputs, such as arrays, are passed over."""
-    paths = (split_object(Path(given))[0] for given in inputs if isinstance(given, str | Path))
-    return tuple(dict.fromkeys(path for path in paths if path.is_file()))
-
-
 @contextmanager
 def open_object(path: Path, kind: str) -> Iterator[Any]:
     """The TREE, HISTOGRAM or MATRIX that `path` names."""

@@ -1,12 +1,15 @@
-"""TOML files that change some fields of a frozen dataclass."""
+"""Settings in TOML files."""
 
 import dataclasses
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from unsmear.core.errors import InputError
-from unsmear.formats.table import name_key, read_text
+from unsmear.core.names import name_key
+from unsmear.formats.table import read_text
 
 Settings = TypeVar("Settings")
 _KINDS = {
@@ -14,18 +17,34 @@ _KINDS = {
     float: "a number without quotes",
     str: "text in quotes",
     bool: "true or false",
+    list: "a [list]",
+    dict: "a [section]",
 }
 
 
 def read_settings(path: Path, defaults: Settings) -> Settings:
     """`defaults` with the file's values. A [section] changes the nested dataclass of that name."""
+    with toml_file(path) as written:
+        return _changed(defaults, written, "")
+
+
+@contextmanager
+def toml_file(path: Path) -> Iterator[dict[str, Any]]:
+    """The file's content. An `InputError` in the block is given the file's name."""
     text = read_text(path)
     try:
-        return _changed(defaults, tomllib.loads(text), "")
+        yield tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not TOML: {error}. Write lines like name = 50.5") from error
+        raise InputError(f'{path} is not TOML: {error}. Write lines like a = 1.5 or b = "text".') from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def as_kind(name: str, value: Any, kind: type) -> Any:
+    """Refuse a value of another kind; a whole number does for any number."""
+    if type(value) is not kind and (type(value), kind) != (int, float):
+        raise InputError(f"{name} is {value!r}; give {_KINDS[kind]}.")
+    return kind(value)
 
 
 def _changed(defaults: Any, changes: dict[str, Any], section: str) -> Any:
@@ -36,11 +55,8 @@ def _changed(defaults: Any, changes: dict[str, Any], section: str) -> Any:
         if name not in known:
             raise InputError(f"there is no setting '{section}{written}'. Choose from: {', '.join(known)}.")
         default = getattr(defaults, name)
-        if dataclasses.is_dataclass(default) and isinstance(value, dict):
-            values[name] = _changed(default, value, f"{name}.")
-        elif type(value) is type(default) or (type(value) is int and type(default) is float):
-            values[name] = type(default)(value)
+        if dataclasses.is_dataclass(default):
+            values[name] = _changed(default, as_kind(written, value, dict), f"{name}.")
         else:
-            wanted = _KINDS.get(type(default), f"a section [{name}]")
-            raise InputError(f"{section}{written} is {value!r}; give {wanted}.")
+            values[name] = as_kind(section + written, value, type(default))
     return dataclasses.replace(defaults, **values)

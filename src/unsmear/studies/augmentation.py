@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from unsmear.api.generating import files_among
 from unsmear.api.loading import Source, read_response, read_spectra
 from unsmear.api.training import MOST_NETWORKS, checked_lesson
 from unsmear.core.errors import InputError, require_extra, require_range
@@ -10,7 +9,7 @@ from unsmear.core.parallel import cluster
 from unsmear.core.progress import Progress, silent
 from unsmear.core.response import Response
 from unsmear.core.spectra import Spectra
-from unsmear.formats.output import result_folder
+from unsmear.formats.output import files_among, result_folder
 from unsmear.neutron.generators.catalogue import Parameters
 from unsmear.neutron.tuning import Objective, Tuned, tune_section
 from unsmear.studies.augmentation_output import write_study
