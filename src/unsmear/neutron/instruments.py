@@ -21,7 +21,7 @@ _CHANCES = {
     "ihep": 0.03,
 }
 _POOLED_CHANCE = 0.12  # the rest are made-up bells
-_PRECISE_CHANCE = 0.15  # nearly exact readings have the most to teach
+_PRECISE_CHANCE = 0.22  # nearly exact readings have the most to teach
 
 
 class Instruments(NamedTuple):

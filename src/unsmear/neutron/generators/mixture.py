@@ -26,10 +26,10 @@ class MixtureParameters:
     spiked: float = 0.07
     components: float = 0.04
     bare_sources: float = 0.035
-    accelerators: float = 0.025
+    accelerators: float = 0.035
     lines: float = 0.01
     rough: float = 0.035
-    shielded: float = 0.22
+    shielded: float = 0.23
 
     def __post_init__(self) -> None:
         for name, share in asdict(self).items():

@@ -25,10 +25,10 @@ from unsmear.neutron.generators.shapes import (
 
 # The share of each kind of line, its energies in MeV, and its greatest width in ln E.
 _LINES = {
-    "D-T": (0.3, 14.0, 14.8, 0.1),
-    "D-D": (0.25, 2.35, 2.52, 0.03),
-    "small accelerator": (0.13, 0.05, 20, 0.1),
-    "large accelerator": (0.32, 20, 500, 0.8),
+    "D-T": (0.21, 14.0, 14.8, 0.1),
+    "D-D": (0.12, 2.35, 2.52, 0.03),
+    "small accelerator": (0.12, 0.05, 20, 0.1),
+    "large accelerator": (0.55, 20, 500, 0.8),
 }
 
 
