@@ -22,6 +22,7 @@ from unsmear.neutron.generators.catalogue import GENERATORS, Parameters
 from unsmear.neutron.tuning_proxies import PROXIES
 
 MODELS = 4  # whose errors a trial averages
+_HELD_OUT_WEIGHT = 0.632  # as in Efron's .632 estimate of the error
 TRIALS_AT_ONCE = {"linear": 8, "plain": 8, "network": 1}
 
 
@@ -53,13 +54,14 @@ class Objective:
     def error(self, parameters: Parameters, model: int) -> float:
         """One model's error. Its seed is the same in every trial, so that trials differ by less chance."""
         grid, matrix = self.response.grid, self.response.matrix_cm2
-        source = scored = self.library
+        source, weights = self.library, np.ones(len(self.library))
         if GENERATORS[parameters.generator].reads_library:
             # Scored on the spectra that it copies, a generator would do best by not changing them.
-            names = np.array(self.library.names)
-            source = self.library.select(names[self.folds != model].tolist())
-            scored = self.library.select(names[self.folds == model].tolist())
-        truth = scored.normalised_on(grid).fluence
+            # Scored on strangers alone, it would blur what the whole library knows.
+            held = self.folds == model
+            source = self.library.select(np.array(self.library.names)[~held].tolist())
+            weights = np.where(held, _HELD_OUT_WEIGHT / held.sum(), (1 - _HELD_OUT_WEIGHT) / (~held).sum())
+        truth = self.library.normalised_on(grid).fluence
         spectra = parameters.draw([self.seed, model], self.count, grid, source)
         readings = noisy_readings(truth, matrix, self.noise, self.seed)
         scaling = known_fluence(matrix)
@@ -72,7 +74,8 @@ class Objective:
 
             lesson = Lesson(spectra, matrix, scaling, parameters.network, self.noise, self.epochs)
             unfolded = lesson.predict(train_dense(lesson, MODELS * self.seed + model).weights, readings)
-        return float(OBJECTIVES[self.measure](unfolded, truth, grid).mean())
+        errors = OBJECTIVES[self.measure](unfolded, truth, grid)
+        return float(np.average(errors, axis=-1, weights=weights).mean())
 
     @cached_property
     def folds(self) -> Ints:

@@ -97,7 +97,8 @@ def run_method(
         )
     # Bonferroni's correction: among many good measurements, some look bad by chance.
     flagged = any("inconsistent" in row for row in flags)
-    return Run(whole, flags, labels, flagged and (count == 1 or whole.p_any.min() < ALARM_LEVEL / count))
+    beyond_chance = count == 1 or bool(whole.p_any.min() < ALARM_LEVEL / count)
+    return Run(whole, flags, labels, flagged and beyond_chance)
 
 
 def _stored(whole: Outcome | None, part: Outcome, rows: slice, count: int) -> Outcome:

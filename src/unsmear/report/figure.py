@@ -42,11 +42,21 @@ def band(axes: Axes, edges: Floats, low: Floats, high: Floats, alpha: float, lab
 
 def data_uri(figure: Figure) -> str:
     """The figure as the `src` of an <img>, in which its text can never act as markup."""
+    return layered_uri(as_svg(figure))
+
+
+def layered_uri(bottom: bytes, top: bytes = b"") -> str:
+    """The `src` of one SVG picture with another laid over it."""
+    svg = bottom.replace(b"</svg>", top[top.index(b"<defs>") :]) if top else bottom
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
+
+
+def as_svg(figure: Figure, *, transparent: bool = False) -> bytes:
     svg = io.BytesIO()
     with (
         matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "unsmear"}),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph")  # the browser supplies the letters
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+        figure.savefig(svg, format="svg", transparent=transparent, metadata={"Date": None, "Creator": None})
+    return svg.getvalue()

@@ -10,7 +10,6 @@ import numpy as np
 from unsmear.core.unfolded import Unfolded
 from unsmear.formats.output import file_digest
 from unsmear.neutron.neighbours import nearest
-from unsmear.report.figure import data_uri
 from unsmear.report.page import write_page
 from unsmear.report.unfolding_plots import MeasurementFigure
 from unsmear.report.units import shown
@@ -39,7 +38,7 @@ def write_report(path: Path, result: Unfolded) -> None:
         flag_counts=Counter((flag, flag.advice) for flag in every_flag).most_common(),
         failed=sum(any(flag.is_failure for flag in row) for row in result.flags_by_measurement),
         shown=shown,
-        figure=lambda measurement: data_uri(figure.draw(measurement)),
+        figure=figure.data_uri,
         held_share=lambda name, at: float(np.ravel(result.held_share(name, slice(at, at + 1)))[0]),
         neighbours=partial(nearest, result.grid),
         digests={source: file_digest(source) for source in result.sources},

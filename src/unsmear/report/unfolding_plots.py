@@ -1,8 +1,10 @@
 """One measurement's figure: the spectrum, the fit to the readings, and where the dose comes from."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
@@ -10,7 +12,7 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from unsmear.core.grid import energy_label
 from unsmear.core.unfolded import Unfolded
 from unsmear.neutron.response_checks import MANY_CHANNELS
-from unsmear.report.figure import COLOURS, band, energy_axis, literal
+from unsmear.report.figure import COLOURS, as_svg, band, energy_axis, layered_uri, literal
 from unsmear.report.units import shown
 
 
@@ -19,6 +21,7 @@ class MeasurementFigure:
 
     def __init__(self, result: Unfolded) -> None:
         self.result, self.figure = result, Figure(figsize=(10, 5.9))
+        self._frame = b""
         self.spectrum = self.figure.add_axes((0.075, 0.565, 0.915, 0.39))
         self.readings = self.figure.add_axes((0.075, 0.245, 0.46, 0.19))
         self.residuals = self.figure.add_axes((0.075, 0.115, 0.46, 0.115))
@@ -61,7 +64,24 @@ class MeasurementFigure:
         self._draw_spectrum(measurement)
         self._draw_fit(measurement)
         self._draw_dose(measurement)
+        for axes, height in ((self.spectrum, 0.97), (self.readings, 0.9)):
+            if axes.get_legend() is None:
+                place: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, height), "ncols": 8}
+                axes.legend(**place, frameon=False, columnspacing=1, handlelength=1.4)
         return self.figure
+
+    def data_uri(self, measurement: int) -> str:
+        """For an <img>. What all measurements share takes longest to render, so that is done once."""
+        self.draw(measurement)
+        if not self._frame:
+            every = self.figure.axes
+            own = [part for a in every for part in (*a.lines, *a.collections, *a.texts, a.yaxis)]
+            shared = [part for a in every for part in (*a.spines.values(), a.xaxis, a.get_legend()) if part]
+            _show(own, False)
+            self._frame = as_svg(self.figure, transparent=True)
+            _show(own, True)
+            _show(shared, False)
+        return layered_uri(as_svg(self.figure), self._frame)
 
     def _draw_spectrum(self, measurement: int) -> None:
         axes, grid = self.spectrum, self.result.grid
@@ -81,14 +101,6 @@ class MeasurementFigure:
             )
             highest = max(highest, values.max())
         axes.set_ylim(0, 1.05 * min(np.nanmax([highest, *bounds[3]]), 3 * highest) or 1)
-        axes.legend(
-            loc="lower right",
-            bbox_to_anchor=(1, 0.97),
-            ncols=8,
-            frameon=False,
-            columnspacing=1,
-            handlelength=1.4,
-        )
         flags = self.result.flags_by_measurement[measurement]
         if failures := [flag.kind for flag in flags if flag.is_failure]:
             style = {"color": "#b31d28", "size": 14, "weight": "bold", "ha": "center", "va": "top"}
@@ -110,9 +122,6 @@ class MeasurementFigure:
         )
         top = max(np.nanmax(values + sigma), refolded.max())
         self.readings.set_ylim(min(0, np.nanmin(values)) - 0.04 * top, 1.08 * top)
-        self.readings.legend(
-            loc="lower right", bbox_to_anchor=(1, 0.9), ncols=2, frameon=False, columnspacing=1
-        )
         self.residuals.fill_between([-1, len(values)], -2, 2, color="#e3e7eb", linewidth=0)
         self.residuals.plot(at, residuals, "o", color="black", markersize=size)
         self.residuals.set_ylim(*np.multiply([-1, 1], max(3.2, 1.2 * np.nanmax(abs(residuals)))))
@@ -126,6 +135,11 @@ class MeasurementFigure:
         middle_mev = np.exp(np.interp([10, 90], np.cumsum([0, *shares]), grid.ln_edges))
         text = f"80% of the dose: {energy_label(middle_mev[0], 2)} to {energy_label(middle_mev[1], 2)}"
         self.dose.text(0.03, 0.98, text, transform=self.dose.transAxes, va="top")
+
+
+def _show(parts: Iterable[Artist], visible: bool) -> None:
+    for part in parts:
+        part.set_visible(visible)
 
 
 def _steps(axes: Axes, edges: Any, values: Any, **style: Any) -> None:
