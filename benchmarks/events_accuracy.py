@@ -13,7 +13,12 @@ from unsmear.events.options import bin_edges
 from unsmear.events.simulate import MEASURED, TRUTH
 
 RANGES_MEV = {"proton": (3, 20), "alpha": (0, 60)}
-SLICES_MEV = {"proton": (3, 4, 5, 7, 10, 13, 15, 16, 17), "alpha": (10, 12, 14, 16, 20, 30, 40, 50, 60)}
+SLICES_MEV = (
+    ("proton", (3, 4, 5, 7, 10, 13, 15, 16)),
+    ("alpha", (12, 14, 16, 20, 30, 40, 50, 60)),
+    ("proton", (16, 17)),
+    ("alpha", (10, 12)),
+)
 DRAWS = 3
 
 
@@ -150,7 +155,7 @@ def slice_statistics(sample, low_mev, high_mev):
 
 def simulation():
     rows = []
-    for particle, edges in SLICES_MEV.items():
+    for particle, edges in SLICES_MEV:
         ours = events.simulate(events.experiment(particle, RANGES_MEV[particle]), 3_000_000)
         slices = list(pairwise(edges))
         gaps = np.array(
@@ -160,10 +165,10 @@ def simulation():
         cells = [f"{gap:+.1%} ({low}–{high} MeV)" for gap, low, high in worst]
         rows.append([f"{particle}s, cut at {', '.join(map(str, edges))} MeV", *cells])
     return (
-        "### Events: the simulation against Geant4\n\n"
-        "The worst slice of true energy. No number was fitted to these events, but they did show that "
-        "CATIMA's low-energy stopping power of silicon is too high, which is why it is scaled from "
-        "aluminium's.\n\n"
+        "### Events: the simulation against Geant4\n\nThe worst slice of true energy. The last two rows "
+        "are the steep ends of the acceptance, which a shift of a few hundredths of an MeV moves by this "
+        "much. No number was fitted to these events, but they did show that CATIMA's low-energy stopping "
+        "power of silicon is too high, which is why it is scaled from aluminium's.\n\n"
         + table(
             ["Slices", "Acceptance", "Thin deposit", "Energy lost", "Its spread"],
             [*rows, ["Target", "4%", "5%", "7%", "15%"]],

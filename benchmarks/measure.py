@@ -60,7 +60,12 @@ def run_process(*command, repeats=1, statuses=(0,)):
 
 def run_peer(script, *arguments, python="UNSMEAR_PEER_PYTHON", repeats=1):
     """Run a script of peers/ in the peers' environment. Returns the JSON of its last line, and the run."""
-    process = run_process(os.environ[python], HERE / "peers" / script, *arguments, repeats=repeats)
+    path = (
+        f"PATH={Path(os.environ[python]).parent}{os.pathsep}{os.environ['PATH']}"  # ROOT needs its compiler
+    )
+    process = run_process(
+        "env", path, os.environ[python], HERE / "peers" / script, *arguments, repeats=repeats
+    )
     return json.loads(process.output.splitlines()[-1]), process
 
 

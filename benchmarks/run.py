@@ -15,6 +15,7 @@ from importlib.metadata import version
 from measure import HERE, WORK, kept
 
 PEERS = ("bssunfold==0.31.0", "numba", "pyunfold==0.5.0", "keras", "tensorflow-cpu")
+ROOT = "root_base=6.28.12"  # later builds lack TUnfold
 PARTS = {
     "accuracy": "Unfolding readings: accuracy",
     "speed": "Unfolding readings: speed",
@@ -46,7 +47,7 @@ def install_peers():
         python = WORK / "root/bin/python"
         if not python.exists():
             subprocess.run(
-                ["micromamba", "create", "-qy", "-p", WORK / "root", "-c", "conda-forge", "root_base"],
+                ["micromamba", "create", "-qy", "-p", WORK / "root", "-c", "conda-forge", ROOT],
                 check=True,
             )
         os.environ["UNSMEAR_ROOT_PYTHON"] = str(python)
