@@ -87,6 +87,7 @@ def test_an_erratic_network_is_not_chosen_for_want_of_significance():
     scan = Scan(tuple(events.Design(nodes=nodes) for nodes in (2, 8, 64)), 2, scores, scores)
     assert scan.holm_p_values[0] > 0.05
     assert scan.chosen == 2
+    assert Scan(scan.designs[::2], 2, scores[::2], scores[::2]).chosen == 1
 
 
 def test_scan_ranks_a_longer_training_first(run, files):

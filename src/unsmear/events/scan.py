@@ -17,6 +17,7 @@ from unsmear.learning.significance import holm, p_worse
 
 FOLDS = REPEATS = 3
 MAX_DESIGNS = 5000
+_PLAINLY_WORSE = 1.5  # times the best 1 − R²
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +43,10 @@ class Scan:
 
     @property
     def is_worse(self) -> Bools:
-        """Significantly, or with a mean below such a design's: erratic scores must not save a network."""
-        means = self.test_r2.mean(axis=1)
-        return means <= means[self.holm_p_values < ALPHA].max(initial=-np.inf)
+        """Significantly, or plainly by its mean: erratic scores defeat the test, and must not save it."""
+        losses = 1 - self.test_r2.mean(axis=1)
+        failed = losses[self.holm_p_values < ALPHA].min(initial=np.inf)
+        return (losses >= failed) | (losses > _PLAINLY_WORSE * losses[self.best])
 
     @property
     def chosen(self) -> int:

@@ -153,7 +153,7 @@ def draw_scan(axes: Axes, scan: Scan) -> None:
     )
     axes.set_ylim(loss.min() / 1.3, 2 * loss.max())
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(LogLocator(subs=(1, 2, 3, 5)))
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter("{x:g}")
         axis.set_minor_formatter("")
     axes.legend(frameon=False)
