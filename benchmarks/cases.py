@@ -105,6 +105,7 @@ class Case:
             "matrix": self.response.matrix_cm2,
             "centres_mev": self.response.grid.centres_mev,
             "h10": self.h10,
+            "noise": self.noise or 0.001,
         }
         np.savez(WORK / name, readings=self.readings, truth=self.truth, start=self.start(library), **arrays)
         return WORK / f"{name}.npz"

@@ -1,7 +1,7 @@
 """Time and memory of unfolding readings, through Python and through the command, beside bssunfold."""
 
 import tempfile
-from itertools import cycle
+import time
 from pathlib import Path
 
 import numpy as np
@@ -17,33 +17,46 @@ def measurements(count):
     return Case(PTB, case.truth[:count], case.readings[:count], 0.03)
 
 
+# Each case's label, the peer's name for it, our options, and the target.
+CASES = [
+    ("network, beside MLEM at its defaults", "mlem", {}, "2× / 10×; 1.5 and 0.25 ms"),
+    ("mlem, each at its defaults", "mlem", {"method": "mlem"}, ""),
+    *(
+        (f"{method}, {steps} iterations", f"{method} {steps}",
+         {"method": method, "max_iterations": steps, "chi2_target": 0},
+         "2× / 20×")
+        for method in ("mlem", "gravel")
+        for steps in (100, 1000)
+    ),
+    *((f"{name}, to convergence", name, {"method": name}, "2× / 20×") for name in ("maxed", "tikhonov")),
+]  # fmt: skip
+
+
+def our_seconds(readings, options):
+    """The median for one measurement, as the peer is timed; and the time for each of a batch."""
+    times = []
+    for row in readings[:60]:
+        start = time.perf_counter()
+        unsmear.unfold(row, PTB, **options)
+        times.append(time.perf_counter() - start)
+    batch = readings[: 2000 if options else None]
+    return np.median(times), best_seconds(lambda: unsmear.unfold(batch, PTB, **options), 1) / len(batch)
+
+
 def python():
-    batch = measurements(10_000)
-    peer, _ = run_peer("bonner.py", "speed", measurements(60).saved("speed", LIBRARY))
-
-    def row(label, theirs, count, **options):
-        singles = cycle(batch.readings[:24])
-        one = np.median(
-            [
-                best_seconds(lambda r=r: unsmear.unfold(r, PTB, **options), 3)
-                for r, _ in zip(singles, range(72), strict=False)
-            ]
-        )
-        each = best_seconds(lambda: unsmear.unfold(batch.readings[:count], PTB, **options), 2) / count
-        ratios = f"{peer[theirs] / one:.1f}× / {peer[theirs] / each:.0f}×"
-        return [label, f"{1e3 * one:.2f}", f"{1e3 * each:.3f}", f"{1e3 * peer[theirs]:.2f}", ratios]
-
-    rows = [[*row("network, beside MLEM without errors", "mlem", 10_000), "2× / 10×; 1.5 and 0.25 ms"]]
-    for method in ("mlem", "gravel"):
-        for steps in (100, 1000):
-            options = {"method": method, "max_iterations": steps, "chi2_target": 0}
-            rows.append(
-                [*row(f"{method}, {steps} iterations", f"{method} {steps}", 2000, **options), "2× / 20×"]
-            )
-    rows += [
-        [*row(f"{method}, to convergence", method, 2000, method=method), "2× / 20×"]
-        for method in ("maxed", "tikhonov")
+    readings, saved = measurements(10_000).readings, measurements(60).saved("speed", LIBRARY)
+    # A shared machine's speed wanders, so the two take turns and each keeps its best round.
+    rounds = [
+        (run_peer("bonner.py", "speed", saved)[0], [our_seconds(readings, case[2]) for case in CASES])
+        for _ in range(4)
     ]
+    peer = {name: min(theirs[name] for theirs, _ in rounds) for name in rounds[0][0]}
+    rows = []
+    for (label, name, _, target), (one, each) in zip(CASES, np.min([r[1] for r in rounds], 0), strict=True):
+        ratios = f"{peer[name] / one:.1f}× / {peer[name] / each:.0f}×"
+        rows.append(
+            [label, f"{1e3 * one:.2f}", f"{1e3 * each:.3f}", f"{1e3 * peer[name]:.2f}", ratios, target]
+        )
     header = ["Method", "One, ms", "Each in a batch, ms", "bssunfold, ms", "Times faster", "Target"]
     return (
         "### Speed in Python\n\n15 spheres, the held-out fields. Ours includes the intervals of 22 "

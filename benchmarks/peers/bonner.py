@@ -14,8 +14,8 @@ SETTINGS = {
     "mlem": ("max_iterations", [30, 100, 300, 1000, 10_000]),
     "gravel": ("max_iterations", [10, 30, 100, 300, 3000]),
     "sandii": ("max_iterations", [10, 30, 100, 300]),
-    "maxed": ("sigma_factor", [1e-4, 1e-3, 0.01, 0.05]),
-    "imaxed": ("sigma_factor", [1e-4, 1e-3, 0.01, 0.1]),
+    "maxed": ("sigma_factor", [0.3, 1]),
+    "imaxed": ("sigma_factor", [1]),
     "tikhonov_legendre": ("delta", [1e-4, 0.01, 0.3]),
     "cvxpy": ("regularization", [1e-3, 0.1]),
 }
@@ -24,7 +24,8 @@ SETTINGS = {
 def accuracy():
     scores = {}
     for method, (option, values) in SETTINGS.items():
-        for value in values:
+        # The slow methods' σ is tried only near the true noise.
+        for value in np.multiply(values, case["noise"]) if option == "sigma_factor" else values:
             spectra = np.array(
                 [unfold(method, row, **{option: value})["spectrum"] for row in case["readings"]]
             )
@@ -38,7 +39,7 @@ def speed():
     def seconds(method, **options):
         unfold(method, case["readings"][0], **options)
         times = []
-        for row in case["readings"][: 5 if options.get("calculate_errors") else 60]:
+        for row in case["readings"][: 8 if method == "maxed" or options.get("calculate_errors") else 60]:
             start = time.perf_counter()
             unfold(method, row, **options)
             times.append(time.perf_counter() - start)

@@ -1,4 +1,4 @@
-from unsmear.cli.main import main
+from unsmear.cli.main import console_script
 
 if __name__ == "__main__":
-    main()
+    console_script()

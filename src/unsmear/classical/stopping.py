@@ -23,7 +23,7 @@ class Stop:
 
     def targets(self, problem: Problem) -> tuple[Floats, Floats]:
         """The χ² to reach, and the χ² that will do once progress has ceased."""
-        count = np.count_nonzero(problem.weights, axis=1).astype(float)
+        count = problem.detectors_read.astype(float)
         if self.chi2_target is not None:
             return self.chi2_target * count, self.chi2_target * count
         return count, count + 3 * np.sqrt(2 * count)

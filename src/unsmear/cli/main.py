@@ -1,5 +1,6 @@
 """The `unsmear` command: its subcommands, and its exit statuses."""
 
+import gc
 import io
 import signal
 import sys
@@ -58,6 +59,15 @@ def _options(
     ] = False,
 ) -> None:
     pass
+
+
+def console_script() -> None:
+    """`main` in a process of its own. Collecting garbage in imports and at exit would take a fifth."""
+    gc.set_threshold(500_000)
+    try:
+        main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,6 +1,7 @@
 """The linear-Gaussian update of a spectrum by readings, for NumPy and for JAX."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ def apply(matrices: Array, vectors: Array) -> Array:
 
 NUMPY = Backend(np, lambda arrays: arrays, np.linalg.inv, lambda inverse, vector, _: apply(inverse, vector))
 
+_identity = cache(np.eye)
+
 
 class Update(NamedTuple):
     """A batch of spectra after the update."""
@@ -44,7 +47,7 @@ def update(backend: Backend, matrix: Array, data: Array, mean: Array, scale: Arr
     fixed_scale, fixed_kernel = backend.constant((scale, kernel))
     scaled = matrix * fixed_scale[:, None]
     spread = (scaled.reshape(-1, len(kernel)) @ fixed_kernel).reshape(scaled.shape)
-    inverse = backend.invert(spread @ scaled.mT + backend.xp.eye(matrix.shape[1]))
+    inverse = backend.invert(spread @ scaled.mT + _identity(matrix.shape[1]))
     gain = inverse @ spread
 
     def step_for(pull: Array) -> Array:
@@ -53,7 +56,7 @@ def update(backend: Backend, matrix: Array, data: Array, mean: Array, scale: Arr
     residual = data - apply(matrix, mean)
     pull = backend.solve(inverse, residual, lambda vector: vector + apply(matrix, scale * step_for(vector)))
     step = step_for(pull)
-    explained = backend.xp.einsum("ndg,ndg->ng", gain, spread) / fixed_kernel.diagonal()
+    explained = (gain * spread).sum(axis=1) / fixed_kernel.diagonal()
     surprise = backend.xp.maximum((residual * pull).sum(axis=1), 0)
     return Update(mean + scale * step, step, backend.xp.maximum(1 - explained, 1e-8), gain, surprise, inverse)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 from unsmear.core.arrays import Array, Bools, Floats, Ints, Namespace
@@ -50,6 +51,11 @@ class Problem:
     detectors: tuple[str, ...]  # as the response spells them
     quantities: Quantities
     wants_covariance: bool = False
+
+    @cached_property
+    def detectors_read(self) -> Ints:
+        """How many each measurement has."""
+        return (self.weights > 0).sum(axis=1)
 
     def residuals(self, spectrum: Floats) -> Floats:
         """Measured less refolded, in σ."""

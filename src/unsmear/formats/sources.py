@@ -4,7 +4,7 @@ Both codes sample evenly in E within a bin, and a group is even in ln E. So wide
 """
 
 import textwrap
-from xml.sax.saxutils import escape
+from html import escape
 
 import numpy as np
 

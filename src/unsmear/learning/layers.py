@@ -55,4 +55,4 @@ def softplus(xp: Namespace, values: Array) -> Array:
 
 
 def rms_norm(xp: Namespace, values: Array) -> Array:
-    return values / xp.sqrt((values * values).sum(axis=-1, keepdims=True) / values.shape[-1] + 1e-6)
+    return values / xp.sqrt(xp.vecdot(values, values)[..., None] / values.shape[-1] + 1e-6)

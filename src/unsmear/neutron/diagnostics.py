@@ -50,7 +50,7 @@ def diagnose(problem: Problem, solution: Solution, readings: Readings, *, rescue
         else:
             flags[row] = [_POOR_FIT]
     signal = (np.maximum(problem.values * problem.weights, 0) ** 2).sum(axis=1)
-    stated = np.count_nonzero(problem.weights, axis=1)
+    stated = problem.detectors_read
     for flag, raised in (
         (_NOT_CONVERGED, None if solution.converged is None else ~solution.converged),
         (_PRIOR_CONFLICT, solution.prior_conflict),

@@ -22,8 +22,9 @@ def with_linear_errors(
     gradients = problem.quantities.gradients(np, spectrum)
     follows = gradients @ gain.mT
     blind = (gradients - follows @ matrix) * scale[:, None]
-    noise = np.einsum("nqd,nqd->nq", follows, follows)
-    variance = abs(np.einsum("nqg,nqg->nq", blind @ kernel, blind)) + noise + apply(gradients, shift) ** 2
+    noise = np.vecdot(follows, follows)
+    spread = (blind.reshape(-1, len(kernel)) @ kernel).reshape(blind.shape)
+    variance = abs(np.vecdot(spread, blind)) + noise + apply(gradients, shift) ** 2
 
     covariance = None
     if problem.wants_covariance:
@@ -35,6 +36,6 @@ def with_linear_errors(
         spectrum_offsets=np.sqrt(group_variance)[..., None] * quantiles,
         quantity_offsets=np.sqrt(variance)[..., None] * quantiles,
         noise_share=noise / np.maximum(variance, np.finfo(float).tiny),
-        dof=np.count_nonzero(problem.weights, axis=1).astype(float),
+        dof=problem.detectors_read.astype(float),
         covariance=covariance,
     )

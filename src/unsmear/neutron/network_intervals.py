@@ -4,6 +4,7 @@ The error of a sum q·spectrum has two parts. Noise in the readings enters throu
 What the detectors cannot resolve enters through q(I − GA), with a learned covariance over groups.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from unsmear.neutron.network import Pass, init_kernel
 _HIDDEN = 128
 _SUMMARY = 12  # numbers that tell the quantiles of a sum about the whole spectrum
 _SUM_FEATURES = 5
+_STEPS_TO_OFFSETS = np.array([[-1, 0, 0, 0], [-1, -1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1]], np.float32)
 
 
 class ErrorModel(NamedTuple):
@@ -56,7 +58,7 @@ def error_model(backend: Backend, weights: Weights, result: Pass) -> ErrorModel:
     factors = _bounded_exp(xp, outputs[:, : 5 * groups + 1])
     steps = factors[:, : 4 * groups].reshape(-1, groups, 4) * sigma[..., None]
     return ErrorModel(
-        group_offsets=_ordered(xp, steps),
+        group_offsets=_ordered(steps),
         gain=result.last.gain * result.scale[:, None],
         noise_factor=xp.sqrt(factors[:, -1:]),
         unresolved_scale=factors[:, 4 * groups : -1] * sigma * (result.scale > 0),
@@ -78,29 +80,32 @@ def sum_errors(
     follows = gradients @ model.gain.mT
     blind = (gradients - follows @ matrix).astype(xp.float32) * model.unresolved_scale[:, None]
     flat = blind.reshape(-1, len(head_kernel))
-    unresolved = xp.einsum("ng,ng->n", flat @ head_kernel, flat).reshape(values.shape) + 1e-24
+    unresolved = xp.vecdot(flat @ head_kernel, flat).reshape(values.shape) + 1e-24
     noise = follows.astype(xp.float32) * model.noise_factor[..., None]
-    variance = unresolved + xp.einsum("nqd,nqd->nq", noise, noise)
+    variance = unresolved + xp.vecdot(noise, noise)
 
     blind, sigma, open_share = backend.constant((blind, xp.sqrt(variance), unresolved / variance))
     # Where in energy the blind part lies, and on which side, tells how skewed the error is.
-    axis = xp.linspace(-1, 1, len(head_kernel), dtype=xp.float32)
-    moments = blind @ xp.stack([axis**0, axis, axis**2], axis=1) / sigma[..., None]
+    moments = blind @ _powers(len(head_kernel)) / sigma[..., None]
     precision = 0.3 * xp.log1p(abs(values).astype(xp.float32) / sigma)
-    summary = xp.broadcast_to(model.summary[:, None], (*values.shape, _SUMMARY))
+    summary = model.summary[:, None].repeat(values.shape[1], axis=1)
     inputs = xp.concatenate(
         [xp.arcsinh(moments), precision[..., None], open_share[..., None], summary], axis=2
     )
     outputs = mlp(weights, "head.sum", inputs.reshape(-1, inputs.shape[-1]), lambda x: silu(xp, x))
     steps = _bounded_exp(xp, 0.3 * outputs).reshape(*values.shape, 4) * sigma[..., None]
-    return SumErrors(_ordered(xp, steps), noise, unresolved, variance)
+    return SumErrors(_ordered(steps), noise, unresolved, variance)
+
+
+@cache
+def _powers(groups: int) -> Array:
+    return np.vander(np.linspace(-1, 1, groups), 3, increasing=True).astype(np.float32)
 
 
 def _bounded_exp(xp: Namespace, values: Array) -> Array:
     return xp.exp(5 * xp.tanh(values / 5))
 
 
-def _ordered(xp: Namespace, steps: Array) -> Array:
+def _ordered(steps: Array) -> Array:
     """Four positive steps to offsets that rise, two on each side of the value."""
-    signs = [[-1, 0, 0, 0], [-1, -1, 0, 0], [0, 0, 1, 1], [0, 0, 0, 1]]
-    return (steps.reshape(-1, 4) @ xp.asarray(signs, dtype=xp.float32)).reshape(steps.shape)
+    return (steps.reshape(-1, 4) @ _STEPS_TO_OFFSETS).reshape(steps.shape)

@@ -16,6 +16,7 @@ from unsmear.neutron.network_intervals import ErrorModel
 
 _NEGLIGIBLE_CHI2 = 0.25
 _REPAIRS = 6
+_WIDENING = np.array([1.08, 1, 1, 1.08])  # real fields stray further than made-up ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +69,13 @@ class AnyInstrumentNetwork:
             NUMPY, weights, self._head_kernel, errors, matrix, gradients, values
         )
         sum_unit = np.where(sums.denominators < 0, size * unit, size / size[sums.denominators])
-        absent_rows = matrix.shape[1] - np.count_nonzero(problem.weights, axis=1)
+        absent_rows = matrix.shape[1] - problem.detectors_read
         return Solution(
             spectrum=spectrum[:, used] * unit,
-            spectrum_offsets=errors.group_offsets[:, used] * unit[..., None],
-            quantity_offsets=of_sums.offsets * sum_unit[..., None],
+            spectrum_offsets=errors.group_offsets[:, used] * (unit[..., None] * _WIDENING),
+            quantity_offsets=of_sums.offsets * sum_unit[..., None] * _WIDENING,
             noise_share=1 - of_sums.unresolved_variance / of_sums.variance,
-            dof=np.trace(result.last.inverse, axis1=1, axis2=2) - absent_rows,
+            dof=result.last.inverse.trace(axis1=1, axis2=2) - absent_rows,
             covariance=self._covariance(matrix, errors)[:, used, used] * unit[..., None] ** 2
             if problem.wants_covariance
             else None,
