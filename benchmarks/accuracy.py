@@ -50,7 +50,9 @@ def peer_best(noise):
     case = Case.draw(PTB, side("paper", False), noise, repeats=1)
     scores = kept(
         f"bssunfold-{noise}",
-        lambda: run_peer("bonner.py", "accuracy", case.saved("case", side("paper", True)))[0],
+        lambda: run_peer(
+            "bonner.py", "accuracy", case.saved(f"case-{round(100 * noise)}", side("paper", True))
+        )[0],
     )
     winners = [
         min(scores, key=lambda name: np.nan_to_num(scores[name][which], nan=np.inf)) for which in (0, 1)

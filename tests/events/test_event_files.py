@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from unsmear import InputError
 from unsmear.events.cut import Cut
+from unsmear.events.histogram import edges_passed
 from unsmear.events.options import bin_edges
 from unsmear.formats import event_csv
 from unsmear.formats.event_table import EventTable, write_events
@@ -112,3 +113,11 @@ def test_bins_may_be_uneven():
 def test_bad_bins_are_refused(text):
     with pytest.raises(InputError, match="--bins"):
         bin_edges(text)
+
+
+@given(st.lists(st.integers(-(10**6), 10**6), min_size=2, max_size=40, unique=True))
+def test_the_quick_search_is_numpys(thousandths):
+    edges = np.sort(thousandths) / 1000
+    spread = np.random.default_rng(0).normal(edges.mean(), np.ptp(edges), 20_000)
+    values = np.concatenate([spread, edges, np.nextafter(edges, -np.inf), [-np.inf, np.inf, np.nan]])
+    np.testing.assert_equal(edges_passed(values, edges), np.searchsorted(edges, values, side="right"))

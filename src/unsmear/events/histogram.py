@@ -6,6 +6,8 @@ import numpy as np
 
 from unsmear.core.arrays import Floats, Ints
 
+_CELLS = 16_384
+
 
 @dataclass(frozen=True, eq=False)
 class Histogram:
@@ -56,8 +58,24 @@ class Histogram:
 
 def bin_of(values: Floats, edges: Floats) -> Ints:
     """Each value's bin; one past the last if outside. In single precision, as models store events."""
-    places = np.searchsorted(edges.astype(np.float32), values.astype(np.float32), side="right") - 1
+    places = edges_passed(values.astype(np.float32), edges.astype(np.float32)) - 1
     return np.where(places < 0, len(edges) - 1, places)
+
+
+def edges_passed(values: Floats, edges: Floats) -> Ints:
+    """How many edges lie at or below each value. A table spares most values the slow binary search."""
+    if len(values) < _CELLS or len(edges) < 2:
+        return np.searchsorted(edges, values, side="right")
+
+    def cell_of(numbers: Floats) -> Ints:
+        shares = (numbers.astype(float) - edges[0]) * (_CELLS / float(edges[-1] - edges[0]))
+        return np.fmax(np.fmin(shares + 1, _CELLS + 2), 0).astype(np.intp)
+
+    within = np.bincount(cell_of(edges), minlength=_CELLS + 3)
+    passed = np.where(within, -1, within.cumsum()).take(cell_of(values))
+    doubtful = np.flatnonzero(passed < 0)
+    passed[doubtful] = np.searchsorted(edges, values[doubtful], side="right")
+    return passed
 
 
 def centres(edges: Floats) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from unsmear.core.arrays import Bools, Floats
 from unsmear.events.energy_network import EnergyNetwork
+from unsmear.events.histogram import centres, edges_passed
 
 _NEARLY_AS_SHARP = 1.05
 
@@ -95,14 +96,17 @@ class Support:
     def holds(self, measured: Floats, values_mev: Floats) -> Bools:
         inside = (values_mev >= self.edges_mev[0]) & (values_mev < self.edges_mev[-1])
         if measured.shape[1] > 1:
-            slices = np.searchsorted(self.edges_mev[1:-1], values_mev, side="right")
-            for column, residual in enumerate((measured - _line(self.edges_mev, self.medians, values_mev)).T):
-                inside &= (residual >= self.lowest[slices, column]) & (
-                    residual <= self.highest[slices, column]
-                )
+            slices = edges_passed(values_mev, self.edges_mev[1:-1])
+            residuals = measured - _line(self.edges_mev, self.medians, values_mev)
+            for residual, lowest, highest in zip(residuals.T, self.lowest.T, self.highest.T, strict=True):
+                inside &= (residual >= lowest.take(slices)) & (residual <= highest.take(slices))
         return inside
 
 
 def _line(edges_mev: Floats, medians: Floats, values_mev: Floats) -> Floats:
-    centres = (edges_mev[1:] + edges_mev[:-1]) / 2
-    return np.array([np.interp(values_mev, centres, column) for column in medians.T]).T
+    """Each column's medians, joined by straight lines and level beyond the ends."""
+    knots = centres(edges_mev)
+    slopes = np.pad(np.diff(medians.T) / np.diff(knots), ((0, 0), (1, 1)))
+    starts = np.maximum(np.arange(len(knots) + 1) - 1, 0)
+    offsets, pieces = medians.T[:, starts] - slopes * knots[starts], edges_passed(values_mev, knots)
+    return (offsets.take(pieces, axis=1) + slopes.take(pieces, axis=1) * values_mev).T
