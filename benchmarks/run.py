@@ -24,7 +24,9 @@ PARTS = {
 }
 INTRODUCTION = """# Figures
 
-`make benchmark` writes this page. It needs the reference data beside the checkout, and about two hours.
+`make benchmark` writes this page. It needs the reference data (the IAEA report's tables, Geant4 fields and
+events, and the files of [own-files.md](own-files.md)) in `../shared`, which is not distributed, and about two
+hours.
 Machine: {cores} cores, {machine}, Python {python}, NumPy {numpy}, JAX {jax}.
 
 For readings, errors are MSE ×10⁻⁴ / mean H*(10) error, of results as `unfold` returns them, with the noise

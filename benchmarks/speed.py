@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from cases import LIBRARY, PTB, Case, field_sets
-from measure import UNSMEAR, best_seconds, print_sections, run_peer, run_process, table
+from measure import REFERENCE, UNSMEAR, best_seconds, print_sections, run_peer, run_process, table
 
 import unsmear
 from unsmear.formats.csv_output import write_csv
@@ -113,7 +113,25 @@ def command():
     )
 
 
-SECTIONS = {"python": python, "command": command}
+def functions():
+    one, many = (unsmear.unfold(measurements(count).readings, PTB) for count in (1, 5000))
+    source, fields = unsmear.fold("cf252", PTB).readings[0], unsmear.generate("mixture", 10_000)
+    with tempfile.TemporaryDirectory() as folder:
+        calls = {
+            "`fold`, 10,000 spectra": lambda: unsmear.fold(fields, PTB),
+            "`calibrate`": lambda: unsmear.calibrate(source, PTB, source="cf252", fluence=1),
+            "`plan`, 15 spheres": lambda: unsmear.plan(PTB),
+            "`unfold_deck`": lambda: unsmear.unfold_deck(REFERENCE / "measured/umg/generic.inp"),
+            "`unfold`, `parametric`": lambda: unsmear.unfold(source, PTB, method="parametric"),
+            "`result.plot`": one.plot,
+            "`result.save`, 1 measurement": lambda: one.save(folder, overwrite=True),
+            "`result.save`, 5,000 measurements": lambda: many.save(folder, overwrite=True),
+        }
+        rows = [[name, f"{1e3 * best_seconds(call, 2):,.1f}"] for name, call in calls.items()]
+    return "### Other functions\n\nNo peer was timed for these.\n\n" + table(["Function", "Time, ms"], rows)
+
+
+SECTIONS = {"python": python, "functions": functions, "command": command}
 
 if __name__ == "__main__":
     print_sections(SECTIONS)
