@@ -76,12 +76,16 @@ def test_intervals_hold_on_simulated_fields_with_a_common_error(name, reference)
 
 
 def test_the_budget_adds_up_and_its_readings_part_is_the_scatter_of_repeats(ptb, noisy):
-    _, readings = noisy("cf252-d2o", 0.03, 400)
+    _, readings = noisy("workplace", 0.03, 30)
     dose = unsmear.unfold(readings, ptb, calibration_uncertainty=0.05).dose()
     low, high = dose.interval(0.68)
     assert np.linalg.norm(dose.budget, axis=0) == pytest.approx((high - low) / 2, rel=0.02)
     assert dose.budget.calibration == pytest.approx(0.05 * dose.value)
-    assert dose.budget.readings.mean() == pytest.approx(dose.value.std(), rel=0.4)
+    stated, scatter = (
+        dose.budget.readings.reshape(30, -1).mean(axis=0),
+        dose.value.reshape(30, -1).std(axis=0),
+    )
+    assert np.median(stated / scatter) == pytest.approx(1, abs=0.3)
 
 
 @pytest.mark.parametrize("method", ["network", "maxed"])

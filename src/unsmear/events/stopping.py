@@ -74,16 +74,13 @@ def stopping(particle: str, material: str) -> Stopping:
     mass, charge = MASS_AND_CHARGE[particle]
     is_silicon = material.lower() == "si"
     matter = _material(pycatima, "Al" if is_silicon else material)
-    matter.thickness(1e-6)
     config = pycatima.Config()
     config.low_energy = int(pycatima.low_energy_types.srim_95)
-    energy_mev = np.geomspace(0.01, 1.01 * MAX_ENERGY_MEV, 1200)
-    results = [
-        pycatima.calculate(pycatima.Projectile(mass, charge, charge, energy / mass), matter, config)
-        for energy in energy_mev
-    ]
-    range_g_cm2, sigma_g_cm2 = np.array([(result.range, result.sigma_r) for result in results]).T
-    relative_sigma = sigma_g_cm2 / range_g_cm2
+    # CATIMA's own splines read uninitialised memory, and can crash. So take the table that they rest on.
+    table = pycatima.get_data(pycatima.Projectile(mass, charge, charge, 1), matter, config)
+    columns = np.array([mass * np.array(pycatima.get_energy_table()), *table[:2]])
+    energy_mev, range_g_cm2, variance = columns[:, (columns[0] > 0.01) & (columns[0] < 1.1 * MAX_ENERGY_MEV)]
+    relative_sigma = np.sqrt(variance) / range_g_cm2
     if is_silicon:
         range_g_cm2 = np.cumsum(np.diff(range_g_cm2, prepend=0) / _silicon_over_aluminium(energy_mev / mass))
     range_um = 1e4 * range_g_cm2 / _material(pycatima, material).density()
