@@ -39,8 +39,7 @@ def our_seconds(readings, options):
         start = time.perf_counter()
         unsmear.unfold(row, PTB, **options)
         times.append(time.perf_counter() - start)
-    batch = readings[: 2000 if options else None]
-    return np.median(times), best_seconds(lambda: unsmear.unfold(batch, PTB, **options), 1) / len(batch)
+    return np.median(times), best_seconds(lambda: unsmear.unfold(readings, PTB, **options), 1) / len(readings)
 
 
 def python():
@@ -57,7 +56,7 @@ def python():
         rows.append(
             [label, f"{1e3 * one:.2f}", f"{1e3 * each:.3f}", f"{1e3 * peer[name]:.2f}", ratios, target]
         )
-    header = ["Method", "One, ms", "Each in a batch, ms", "bssunfold, ms", "Times faster", "Target"]
+    header = ["Method", "One, ms", "Each of 10,000, ms", "bssunfold, ms", "Times faster", "Target"]
     return (
         "### Speed in Python\n\n15 spheres, the held-out fields. Ours includes the intervals of 22 "
         "quantities and the flags. bssunfold runs with Numba and without errors; with them its MLEM takes "

@@ -40,9 +40,11 @@ def test_unit_order_and_missing_spheres_change_nothing(ptb, moderated, exponent,
 
 
 def test_a_batch_is_its_measurements_one_by_one(ptb, noisy):
-    _, readings = noisy("iaea", 0.03, 3)
+    _, readings = noisy("iaea", 0.03, 6)  # enough chunks for threads
+    readings[1000, 5] *= 10
     batch = unsmear.unfold(readings, ptb)
-    for row in (0, 400, 752):
+    assert f"outlier:{ptb.detectors[5]}" in batch.flags[1000]
+    for row in (0, 400, 1000, 1505):
         single = unsmear.unfold(readings[row], ptb)
         assert single.dose().bounds == pytest.approx(batch.dose().bounds[row], rel=1e-4)
         assert single.flags == batch.flags[row]

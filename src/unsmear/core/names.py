@@ -14,6 +14,7 @@ _SIZE = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """A name without its letter case and spacing, for comparing."""
     return re.sub(r"[\s_\-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())

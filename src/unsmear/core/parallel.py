@@ -1,7 +1,7 @@
-"""The one parallel map: over the local cores, or over a Dask cluster."""
+"""Parallel maps: over the local cores or a Dask cluster, and over threads for short tasks."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -9,6 +9,8 @@ from unsmear.core.errors import InputError, require_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_MOST_THREADS = 4  # more would only wait for the interpreter's lock
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -26,6 +28,19 @@ def _in_worker(function: Callable[[Item], Result], item: Item) -> Result:
     # joblib and Dask give BLAS one thread, but not JAX, whose rounding depends on how many it has.
     os.environ.setdefault("PJRT_NPROC", "1")
     return function(item)
+
+
+def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """For NumPy tasks of milliseconds, which would end before a process had started."""
+    if len(items) < 4:
+        return list(map(function, items))
+    from concurrent.futures import ThreadPoolExecutor
+
+    from threadpoolctl import threadpool_limits
+
+    # BLAS's own threads gain nothing on small matrices, and spin while they wait.
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+        return list(pool.map(function, items))
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """Running a method over measurements, a chunk at a time, and finishing its intervals and flags."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from unsmear.core.arrays import Floats
 from unsmear.core.errors import InputError
 from unsmear.core.flags import Flag
 from unsmear.core.limits import require_within_limit
+from unsmear.core.parallel import in_threads
 from unsmear.core.problem import NORMAL_QUANTILES, Method, Problem
 from unsmear.core.readings import Readings
 from unsmear.core.unfolded import Outcome
@@ -19,6 +22,8 @@ LEAST_RELATIVE_SIGMA = 1e-3  # no response is known better, and the network is n
 _CHUNK_CELLS = 250_000  # detectors × groups × measurements: a chunk's matrices stay in the cache
 _NEGLIGIBLE_GROUP = 1e-4  # of the fluence: a lower bound below it is zero
 _SIDES = np.sign(NORMAL_QUANTILES)
+
+Solved: TypeAlias = tuple[Outcome, dict[int, list[Flag]]]  # with the flags of the few rows that have any
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +75,8 @@ def run_method(
     measured = ~np.isnan(readings.values)
     values, weights = np.where(measured, readings.values, 0), np.where(measured, 1 / sigma, 0)
     size = max(1, _CHUNK_CELLS // (len(setup.solved_grid) * max(16, len(setup.detectors))))
-    whole: Outcome | None = None
-    flags, labels = [], []
-    for start in range(0, count, size):
+
+    def solve(start: int) -> Solved:
         rows = slice(start, start + size)
         problem = Problem(
             setup.solved_grid,
@@ -84,13 +88,14 @@ def run_method(
             covariance,
         )
         diagnosis = diagnose(problem, method.solve(problem), readings, rescue=method.name == "network")
-        part = _finished(setup, diagnosis, sigma[rows], calibration_uncertainty)
-        whole = part if count <= size else _stored(whole, part, rows, count)
-        for row, detectors in enumerate(measured[rows]):
-            common, label = setup.flags_for(detectors)
-            flags.append((*diagnosis.flags[row], *common) if row in diagnosis.flags else common)
-            labels.append(label)
-    assert whole is not None
+        return _finished(setup, diagnosis, sigma[rows], calibration_uncertainty), diagnosis.flags
+
+    whole, raised = solve(0) if count <= size else _in_chunks(solve, count, size)
+    flags, labels = [], []
+    for row, detectors in enumerate(measured):
+        common, label = setup.flags_for(detectors)
+        flags.append((*raised[row], *common) if row in raised else common)
+        labels.append(label)
     for row in np.flatnonzero(~np.isfinite(whole.sums).all(axis=1))[:1]:
         raise InputError(
             f"{readings.place(row)}: the readings span too many orders of magnitude. Check them."
@@ -101,14 +106,21 @@ def run_method(
     return Run(whole, flags, labels, flagged and beyond_chance)
 
 
-def _stored(whole: Outcome | None, part: Outcome, rows: slice, count: int) -> Outcome:
-    arrays = [getattr(part, field.name) for field in fields(part)]
-    if whole is None:
-        whole = Outcome(*(None if a is None else np.empty((count, *a.shape[1:])) for a in arrays))  # type: ignore[arg-type]
-    for field, array in zip(fields(part), arrays, strict=True):
-        if array is not None:
-            getattr(whole, field.name)[rows] = array
-    return whole
+def _in_chunks(solve: Callable[[int], Solved], count: int, size: int) -> Solved:
+    """Each chunk goes straight into the whole, so that no result is held twice."""
+    first = solve(0)
+    names = [field.name for field in fields(Outcome) if getattr(first[0], field.name) is not None]
+    whole = replace(first[0], **{n: np.empty((count, *getattr(first[0], n).shape[1:])) for n in names})
+    raised: dict[int, list[Flag]] = {}
+
+    def store(start: int) -> None:
+        part, flags = solve(start) if start else first
+        for name in names:
+            getattr(whole, name)[start : start + size] = getattr(part, name)
+        raised.update({start + row: found for row, found in flags.items()})
+
+    in_threads(store, range(0, count, size))
+    return whole, raised
 
 
 def _finished(setup: Setup, diagnosis: Diagnosis, sigma: Floats, calibration_uncertainty: float) -> Outcome:
