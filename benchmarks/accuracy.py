@@ -140,6 +140,28 @@ def outside_fields():
     )
 
 
+def lines():
+    grid, rows = PTB.grid, []
+    for energy_mev in (0.024, 0.144, 0.565, 2.45, 5, 8, 14.8, 19):
+        group = np.searchsorted(grid.edges_mev, energy_mev) - 1
+        line = np.eye(len(grid))[group]
+        scatter = grid.lethargy * (grid.low_mev > 1e-8) * (np.arange(len(grid)) < group)
+        cells = []
+        for share, top_mev in ((0, None), (0.2, None), (0.2, grid.high_mev[group])):
+            field = unsmear.Spectra(grid, ("line",), (line + share * scatter / scatter.sum())[None])
+            case = Case.draw(PTB, field, 0.03, repeats=400, common=0.03)
+            dose = case.unfold(calibration_uncertainty=0.03, max_energy_mev=top_mev).dose()
+            truth = case.truth @ case.h10
+            cells.append(f"{np.mean(dose.value / truth - 1):+.0%} / {covered(dose, truth, 0.95).mean():.0%}")
+        rows.append([energy_mev, *cells])
+    return (
+        "### Monoenergetic fields\n\nHard fields for the intervals: a line in one group, alone or over "
+        "1/E scatter of a fifth of its fluence. The shipped network and the PTB spheres, with 3% noise and a "
+        "common 3% error. Cells give the bias of H*(10) / how often its 95% interval covers.\n\n"
+        + table(["Line, MeV", "Alone", "With scatter", "The same, `--max-energy` at the group's top"], rows)
+    )
+
+
 def intervals():
     rows = []
     for detectors in (None, FIVE_SPHERES):
@@ -255,7 +277,7 @@ def training():
 
 SECTIONS = {
     f.__name__: f
-    for f in (papers_split, held_out_groups, outside_fields, intervals, flags, classical, training)
+    for f in (papers_split, held_out_groups, outside_fields, lines, intervals, flags, classical, training)
 }
 
 if __name__ == "__main__":
