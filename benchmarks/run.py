@@ -25,8 +25,8 @@ PARTS = {
 INTRODUCTION = """# Figures
 
 `make benchmark` writes this page. It needs the reference data (the IAEA report's tables, Geant4 fields and
-events, and the files of [own-files.md](own-files.md)) in `../shared`, which is not distributed, and about two
-hours.
+events, and the files of [own-files.md](own-files.md)) in `../shared`, which is not distributed, and about 80
+minutes.
 Machine: {cores} cores, {machine}, Python {python}, NumPy {numpy}, JAX {jax}.
 
 For readings, errors are MSE ×10⁻⁴ / mean H*(10) error, of results as `unfold` returns them, with the noise
