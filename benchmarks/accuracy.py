@@ -33,7 +33,7 @@ def bayes_floor(case):
     """The errors of the best possible estimate, which knows the candidate spectra but not the fluence."""
     candidates = np.unique(case.truth, axis=0)
     ln_ratios = np.log(case.readings)[:, None] - np.log(candidates @ PTB.matrix_cm2.T)
-    chi2 = ln_ratios.var(axis=2) * ln_ratios.shape[2] / (case.noise or 0.001) ** 2
+    chi2 = ln_ratios.var(axis=2) * ln_ratios.shape[2] / case.stated_noise**2
     chances = np.exp((chi2.min(axis=1, keepdims=True) - chi2) / 2)
     sized = chances / chances.sum(axis=1, keepdims=True) * np.exp(ln_ratios.mean(axis=2))
     # The mean is best for the MSE, the median for the dose error.

@@ -78,11 +78,15 @@ class Case:
         return cls(response, truth, readings, noise)
 
     @property
+    def stated_noise(self):
+        return self.noise or 0.001
+
+    @property
     def h10(self):
         return tables.h10_psv_cm2(self.response.grid)
 
     def unfold(self, **options):
-        stated = {"uncertainty": self.noise or 0.001, "calibration_uncertainty": 0}
+        stated = {"uncertainty": self.stated_noise, "calibration_uncertainty": 0}
         return unsmear.unfold(self.readings, self.response, **(stated | options))
 
     def errors(self, spectra):
@@ -105,7 +109,7 @@ class Case:
             "matrix": self.response.matrix_cm2,
             "centres_mev": self.response.grid.centres_mev,
             "h10": self.h10,
-            "noise": self.noise or 0.001,
+            "noise": self.stated_noise,
         }
         np.savez(WORK / name, readings=self.readings, truth=self.truth, start=self.start(library), **arrays)
         return WORK / f"{name}.npz"

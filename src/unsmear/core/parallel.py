@@ -32,7 +32,7 @@ def _in_worker(function: Callable[[Item], Result], item: Item) -> Result:
 
 def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """For NumPy tasks of milliseconds, which would end before a process had started."""
-    if len(items) < 4:
+    if len(items) < 3:
         return list(map(function, items))
     from concurrent.futures import ThreadPoolExecutor
 

@@ -79,7 +79,7 @@ class Support:
         shares = np.linspace(0, 1, int(np.clip(len(values_mev) // 500, 1, 100)) + 1)
         inner = np.unique(np.quantile(values_mev, shares, method="nearest"))[1:-1]
         edges = np.array([low - 1e-5 * span, *inner[(inner > low) & (inner < high)], high + 1e-5 * span])
-        slices = np.searchsorted(edges[1:-1], values_mev, side="right")
+        slices = edges_passed(values_mev, edges[1:-1])
         members = [np.flatnonzero(slices == index) for index in range(len(edges) - 1)]
         medians = np.array([np.median(measured[rows], axis=0) for rows in members], float)
         residuals = measured - _line(edges, medians, values_mev)

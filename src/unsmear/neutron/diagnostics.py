@@ -50,11 +50,10 @@ def diagnose(problem: Problem, solution: Solution, readings: Readings, *, rescue
         else:
             flags[row] = [_POOR_FIT]
     signal = (np.maximum(problem.values * problem.weights, 0) ** 2).sum(axis=1)
-    stated = problem.detectors_read
     for flag, raised in (
         (_NOT_CONVERGED, None if solution.converged is None else ~solution.converged),
         (_PRIOR_CONFLICT, solution.prior_conflict),
-        (_NO_SIGNAL, p_value(signal, stated / 2) > ALARM_LEVEL),
+        (_NO_SIGNAL, p_value(signal, problem.detectors_read / 2) > ALARM_LEVEL),
     ):
         for row in [] if raised is None else np.flatnonzero(raised).tolist():
             flags.setdefault(row, []).append(flag)

@@ -113,13 +113,13 @@ def _in_chunks(solve: Callable[[int], Solved], count: int, size: int) -> Solved:
     whole = replace(first[0], **{n: np.empty((count, *getattr(first[0], n).shape[1:])) for n in names})
     raised: dict[int, list[Flag]] = {}
 
-    def store(start: int) -> None:
-        part, flags = solve(start) if start else first
+    def store(start: int, part: Outcome, flags: dict[int, list[Flag]]) -> None:
         for name in names:
             getattr(whole, name)[start : start + size] = getattr(part, name)
         raised.update({start + row: found for row, found in flags.items()})
 
-    in_threads(store, range(0, count, size))
+    store(0, *first)
+    in_threads(lambda start: store(start, *solve(start)), range(size, count, size))
     return whole, raised
 
 

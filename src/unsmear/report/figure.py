@@ -42,12 +42,15 @@ def band(axes: Axes, edges: Floats, low: Floats, high: Floats, alpha: float, lab
 
 def data_uri(figure: Figure) -> str:
     """The figure as the `src` of an <img>, in which its text can never act as markup."""
-    return layered_uri(as_svg(figure))
+    return _svg_uri(as_svg(figure))
 
 
-def layered_uri(bottom: bytes, top: bytes = b"") -> str:
+def layered_uri(bottom: bytes, top: bytes) -> str:
     """The `src` of one SVG picture with another laid over it."""
-    svg = bottom.replace(b"</svg>", top[top.index(b"<defs>") :]) if top else bottom
+    return _svg_uri(bottom.replace(b"</svg>", top[top.index(b"<defs>") :]))
+
+
+def _svg_uri(svg: bytes) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 

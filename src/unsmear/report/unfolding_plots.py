@@ -59,7 +59,7 @@ class MeasurementFigure:
 
     def draw(self, measurement: int) -> Figure:
         for axes in self.figure.axes:
-            for artist in (*axes.lines, *axes.collections, *axes.texts):
+            for artist in _drawn_on(axes):
                 artist.remove()
         self._draw_spectrum(measurement)
         self._draw_fit(measurement)
@@ -75,7 +75,7 @@ class MeasurementFigure:
         self.draw(measurement)
         if not self._frame:
             every = self.figure.axes
-            own = [part for a in every for part in (*a.lines, *a.collections, *a.texts, a.yaxis)]
+            own = [part for a in every for part in (*_drawn_on(a), a.yaxis)]
             shared = [part for a in every for part in (*a.spines.values(), a.xaxis, a.get_legend()) if part]
             _show(own, False)
             self._frame = as_svg(self.figure, transparent=True)
@@ -135,6 +135,11 @@ class MeasurementFigure:
         middle_mev = np.exp(np.interp([10, 90], np.cumsum([0, *shares]), grid.ln_edges))
         text = f"80% of the dose: {energy_label(middle_mev[0], 2)} to {energy_label(middle_mev[1], 2)}"
         self.dose.text(0.03, 0.98, text, transform=self.dose.transAxes, va="top")
+
+
+def _drawn_on(axes: Axes) -> tuple[Artist, ...]:
+    """What belongs to one measurement."""
+    return (*axes.lines, *axes.collections, *axes.texts)
 
 
 def _show(parts: Iterable[Artist], visible: bool) -> None:
