@@ -14,17 +14,17 @@ SETTINGS = {
     "mlem": ("max_iterations", [30, 100, 300, 1000, 10_000]),
     "gravel": ("max_iterations", [10, 30, 100, 300, 3000]),
     "sandii": ("max_iterations", [10, 30, 100, 300]),
-    "maxed": ("sigma_factor", [0.3, 1]),
-    "imaxed": ("sigma_factor", [1]),
+    "maxed": ("sigma_factor", [0.3, 1, 2, 3, 5]),
+    "imaxed": ("sigma_factor", [1, 2]),
     "tikhonov_legendre": ("delta", [1e-4, 0.01, 0.3]),
-    "cvxpy": ("regularization", [1e-3, 0.1]),
+    "cvxpy": ("regularization", [1e-4, 1e-3, 0.1, 1, 10]),
 }
 
 
 def accuracy():
     scores = {}
     for method, (option, values) in SETTINGS.items():
-        # The slow methods' σ is tried only near the true noise.
+        # σ is tried in multiples of the true noise.
         for value in np.multiply(values, case["noise"]) if option == "sigma_factor" else values:
             spectra = np.array(
                 [unfold(method, row, **{option: value})["spectrum"] for row in case["readings"]]
