@@ -12,7 +12,7 @@ import pytest
 import typer
 
 import unsmear
-from unsmear.cli.main import app
+from unsmear.cli.main import app_for
 from unsmear.common.flags import FlagKind
 from unsmear.common.wording import OPTION, argument_of
 
@@ -102,7 +102,7 @@ def command_options(command):
 def test_an_option_in_a_message_is_one_of_the_command_and_an_argument_in_python(folder):
     mentioned = options_in_messages(folder)
     assert mentioned
-    options = command_options(typer.main.get_command(app))
+    options = command_options(typer.main.get_command(app_for()))
     assert sorted(each for each in mentioned if each[0] not in options) == []
     known = arguments(*([PRODUCTS[folder]] if folder in ("neutron", "events") else [unsmear, unsmear.events]))
     assert sorted(each for each in mentioned if not set(argument_of(each[0]).split(" and ")) <= known) == []

@@ -1,26 +1,18 @@
-"""The `unsmear` command: its subcommands, and its exit statuses."""
+"""The `unsmear` command: how it starts, and its exit statuses."""
 
 import gc
 import io
+import os
 import signal
 import sys
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+from unsmear.cli.commands import add_commands
 from unsmear.cli.common import printable
-from unsmear.cli.events import checks
-from unsmear.cli.events import commands as events
-from unsmear.cli.neutron.calibrate import calibrate
-from unsmear.cli.neutron.fold import fold
-from unsmear.cli.neutron.generate import generate
-from unsmear.cli.neutron.listing import list_embedded
-from unsmear.cli.neutron.plan import plan
-from unsmear.cli.neutron.study import study
-from unsmear.cli.neutron.train import train
-from unsmear.cli.neutron.tune import tune
-from unsmear.cli.neutron.unfold import demo, unfold
 from unsmear.common.errors import InputError
 from unsmear.common.version import __version__
 from unsmear.common.wording import command_line
@@ -36,31 +28,19 @@ class _OneLineErrors(TyperGroup):
             raise InputError(" ".join(error.format_message().split())) from error
 
 
-app = typer.Typer(
-    cls=_OneLineErrors,
-    help="Undo what a detector does to a spectrum. Start with: unsmear demo",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,  # Rich's help takes as long to load as all the rest
-    pretty_exceptions_enable=False,
-)
-demo_app = typer.Typer()
-study_app = typer.Typer()
-app.add_typer(demo_app, name="demo")
-app.add_typer(study_app, name="study")
-study_app.callback(invoke_without_command=True)(study)
-demo_app.callback(invoke_without_command=True)(demo)
-app.command()(unfold)
-app.command()(fold)
-app.command()(calibrate)
-app.command()(plan)
-app.command("list")(list_embedded)
-app.command()(generate)
-app.command()(train)
-app.command()(tune)
-app.add_typer(events.app, name="events")
-study_app.command("events")(checks.study)
-demo_app.command("events")(checks.demo)
+def app_for(arguments: Sequence[str] = ()) -> typer.Typer:
+    """With what these arguments need of the commands."""
+    app = typer.Typer(
+        cls=_OneLineErrors,
+        help="Undo what a detector does to a spectrum. Start with: unsmear demo",
+        callback=_options,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,  # Rich's help takes as long to load as all the rest
+        pretty_exceptions_enable=False,
+    )
+    add_commands(app, arguments)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -69,7 +49,6 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
@@ -81,6 +60,7 @@ def _options(
 def console_script() -> None:
     """`main` in a process of its own. Collecting garbage in imports and at exit would take a fifth."""
     gc.set_threshold(500_000)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")  # idle threads would spin on the core that draws
     try:
         main()
     finally:
@@ -94,7 +74,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="replace")  # a Windows pipe has no χ
     with command_line():
         try:
-            app(arguments, prog_name="unsmear")
+            app_for(sys.argv[1:] if arguments is None else arguments)(arguments, prog_name="unsmear")
         except InputError as error:
             typer.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2)

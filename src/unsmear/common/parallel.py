@@ -1,6 +1,7 @@
 """Parallel maps: over the local cores or a Dask cluster, and over threads for short tasks."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
@@ -39,8 +40,27 @@ def in_threads(function: Callable[[Item], Result], items: Sequence[Item]) -> lis
     from threadpoolctl import threadpool_limits
 
     # BLAS's own threads gain nothing on small matrices, and spin while they wait.
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1)) as pool:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(_thread_count()) as pool:
         return list(pool.map(function, items))
+
+
+def read_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[tuple[Item, Result]]:
+    """Each item with its result, in order. Threads work on the next few while the caller uses this one."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    threads = _thread_count()
+    begun: deque[tuple[Item, Future[Result]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            begun.append((item, pool.submit(function, item)))
+            if len(begun) > threads:
+                first, future = begun.popleft()
+                yield first, future.result()
+        yield from ((item, future.result()) for item, future in begun)
+
+
+def _thread_count() -> int:
+    return min(_MOST_THREADS, os.cpu_count() or 1)
 
 
 @contextmanager

@@ -39,3 +39,10 @@ def p_value(chi2: Floats | float, dof: Floats | float) -> Floats:
     from scipy.special import chdtrc
 
     return chdtrc(np.maximum(dof, 1), chi2)
+
+
+def is_unlikely(chi2: float, dof: float, level: float) -> bool:
+    """Whether `p_value` is under `level`. Where Chernoff's bound on the tail tells, SciPy is not imported."""
+    dof = max(dof, 1)
+    ratio = max(chi2 / dof, 1)
+    return math.exp(-dof / 2 * (ratio - 1 - math.log(ratio))) < level or bool(p_value(chi2, dof) < level)

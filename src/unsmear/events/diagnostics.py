@@ -7,6 +7,7 @@ import numpy as np
 
 from unsmear.common.arrays import Bools, Floats
 from unsmear.common.flags import Flag
+from unsmear.common.statistics import is_unlikely
 from unsmear.events import flags
 from unsmear.events.axis import Axis, shape_of
 from unsmear.events.histogram import ratio
@@ -55,8 +56,9 @@ def diagnose(
     yield from _edges(analysis, np.maximum(spectrum, 0), given)
     for flag in (*unexplained(analysis, spectrum), *pulled(nuisances)):
         yield flag, given
-    if refold.chi2 > 1.5 * refold.degrees_of_freedom + 22 and refold.p_value < _POOR_FIT:
-        numbers = {"chi2": refold.chi2, "freedom": refold.degrees_of_freedom}
+    chi2, freedom = refold.chi2, refold.degrees_of_freedom
+    if chi2 > 1.5 * freedom + 22 and is_unlikely(chi2, freedom, _POOR_FIT):
+        numbers = {"chi2": chi2, "freedom": freedom}
         is_fit = unfolder.method.is_fit
         yield (
             flags.POOR_FIT("", cause=likely_cause(refold), **numbers)

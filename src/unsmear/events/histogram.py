@@ -8,6 +8,7 @@ import numpy as np
 
 from unsmear.common.arrays import Floats, Ints
 
+PIECE_ROWS = 65_536  # whose arrays stay in the cache
 _TABLE = 16_384
 _ENOUGH = 30  # effective entries, from which a bin's own sums tell what an event in it weighs
 
@@ -91,8 +92,8 @@ class Histogram:
 
 def bin_of(values: Floats, edges: Floats) -> Ints:
     """Each value's bin; one past the last if outside. In single precision, as models store events."""
-    places = edges_passed(values.astype(np.float32), edges.astype(np.float32)) - 1
-    return np.where(places < 0, len(edges) - 1, places)
+    passed = edges_passed(values.astype(np.float32, copy=False), edges.astype(np.float32))
+    return np.append(len(edges) - 1, np.arange(len(edges))).take(passed)
 
 
 def edges_passed(values: Floats, edges: Floats) -> Ints:
@@ -101,9 +102,12 @@ def edges_passed(values: Floats, edges: Floats) -> Ints:
     if len(values) < _TABLE or len(finite) < 2:
         return np.searchsorted(edges, values, side="right")
 
+    step = np.ptp(finite.astype(float)) / _TABLE
+
     def entry_of(numbers: Floats) -> Ints:
-        shares = (numbers.astype(float) - finite[0]) * (_TABLE / float(finite[-1] - finite[0]))
-        return np.fmax(np.fmin(shares + 1, _TABLE + 2), 0).astype(np.intp)
+        shares = np.subtract(numbers, finite[0] - step, dtype=float)
+        shares *= 1 / step
+        return np.maximum(np.fmin(shares, _TABLE + 2, out=shares), 0, out=shares).astype(np.intp)
 
     within = np.bincount(entry_of(edges), minlength=_TABLE + 3)
     passed = np.where(within, -1, within.cumsum()).take(entry_of(values))
@@ -114,6 +118,9 @@ def edges_passed(values: Floats, edges: Floats) -> Ints:
 
 def cell_of(values: Floats, edges: Sequence[Floats]) -> Ints:
     """Each row's cell, the last axis running fastest; one past the last if outside."""
+    if len(values) > PIECE_ROWS:
+        pieces = range(0, len(values), PIECE_ROWS)
+        return np.concatenate([cell_of(values[at : at + PIECE_ROWS], edges) for at in pieces])
     if len(edges) == 1:
         return bin_of(values[:, 0], edges[0])
     cells, outside, size = np.zeros(len(values), np.intp), np.zeros(len(values), bool), 1

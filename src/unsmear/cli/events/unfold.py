@@ -1,6 +1,7 @@
 """`unsmear events unfold` and `test`."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -11,15 +12,19 @@ from unsmear.cli.common import NoReport, Overwrite, printable
 from unsmear.cli.events.inputs import DetectorArguments, SystematicArguments
 from unsmear.cli.events.options import MethodArguments, text
 from unsmear.cli.groups import grouped
+from unsmear.common.io.digests import digests_aside
 from unsmear.common.report.drawing import drawing_aside
 from unsmear.events.report.exports.registry import EXPORTS, export_named
 
 ExportName = StrEnum("ExportName", {name: name for name in EXPORTS})  # type: ignore[misc]
 
 
-def _drawing(no_report: bool) -> AbstractContextManager[None]:
-    """Enter it first of all: the plotting library then loads while the events are unfolded."""
-    return nullcontext() if no_report else drawing_aside("unsmear.events.report.plots")
+@contextmanager
+def _work_aside(detector: DetectorArguments, no_report: bool) -> Iterator[None]:
+    """Enter it first of all: the plotting library and the inputs' digests are then ready with the result."""
+    drawing = nullcontext() if no_report else drawing_aside("unsmear.events.report.plots")
+    with drawing, digests_aside([*detector.data, *filter(None, [detector.model])]):
+        yield
 
 
 def announce(result: object, table: Path, no_report: bool) -> None:
@@ -43,7 +48,7 @@ def unfold(
     overwrite: Overwrite = False,
 ) -> None:
     """Unfold measured events, or a histogram, to the true spectrum."""
-    with _drawing(no_report):
+    with _work_aside(detector, no_report):
         from unsmear import events
         from unsmear.common.io.output import check_result_folder
 
@@ -70,7 +75,7 @@ def test(
     overwrite: Overwrite = False,
 ) -> None:
     """Fold a theory forward, and give its p-value with the systematics."""
-    with _drawing(no_report):
+    with _work_aside(detector, no_report):
         from unsmear import events
         from unsmear.common.io.output import check_result_folder
 

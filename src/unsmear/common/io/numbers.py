@@ -28,6 +28,7 @@ _PLAIN = {mark: str.maketrans("", "", f"0123456789+-eE\n{mark}") for mark in ".,
 _TO_PYTHON = str.maketrans("−,dD", "-.ee", _GAPS)
 _LONGEST = 100  # characters
 _VOTES = 10_000  # cells that are asked for their mark
+_ENOUGH_TELLING = 200  # where they disagree the file is refused, so more would only choose the cell to blame
 
 
 class StoredNumber(str):
@@ -100,6 +101,6 @@ def _telling_marks(cells: list[str]) -> tuple[list[str], list[str]]:
             telling.append(fitting[0])
         elif fitting and not _EITHER_WAY.match(cell):
             scientific.append("," if "," in cell else ".")
-        if len(telling) + len(scientific) >= _VOTES:
+        if len(telling) >= _ENOUGH_TELLING or len(telling) + len(scientific) >= _VOTES:
             break
     return telling, scientific

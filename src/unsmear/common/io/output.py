@@ -1,7 +1,6 @@
 """Writing results whole or not at all, and never over an input."""
 
 import errno
-import hashlib
 import json
 import os
 import secrets
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from unsmear.common.errors import InputError
+from unsmear.common.io.digests import file_digest
 from unsmear.common.io.root import split_object
 from unsmear.common.version import __version__
 
@@ -19,11 +19,6 @@ RUN_FILE = "run.json"
 LEDGER_FILE = ".unsmear-written"  # the digests of the single files that unsmear wrote into a folder
 _MODEL_START = b'{"__metadata__":{"unsmear":'
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def files_among(*inputs: object) -> tuple[Path, ...]:

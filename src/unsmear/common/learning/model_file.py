@@ -32,7 +32,8 @@ class ModelFile:
         """SHA-256 of the content."""
         digest = hashlib.sha256(json.dumps([self.kind, self.recipe], sort_keys=True).encode())
         for name, array in sorted(self._contiguous().items()):
-            digest.update(f"{name}{array.dtype}{array.shape}".encode() + array.tobytes())
+            digest.update(f"{name}{array.dtype}{array.shape}".encode())
+            digest.update(array)
         return digest.hexdigest()
 
     def to_bytes(self) -> bytes:

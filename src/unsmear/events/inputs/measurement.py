@@ -1,7 +1,6 @@
 """Measured events, histogrammed as they are read."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,13 +9,12 @@ from unsmear.common.arrays import Floats
 from unsmear.common.errors import InputError
 from unsmear.events.axis import Axis, shape_of
 from unsmear.events.cells import redistributed
-from unsmear.events.histogram import Histogram
+from unsmear.events.histogram import PIECE_ROWS, Histogram
 from unsmear.events.model.event_model import Reduction
 from unsmear.events.model.sample import Rows
 from unsmear.events.unfolder import Unfolder
 
 MAX_PER_EVENT = 200_000_000
-_PIECE_ROWS = 65_536  # whose arrays stay in the cache
 
 
 @dataclass
@@ -65,12 +63,12 @@ def measure(chunks: Iterable[Rows], reduction: Reduction, unfolder: Unfolder) ->
     for rows in _in_pieces(chunks):
         measured = rows.measured if rows.selected.all() else rows.measured[rows.selected]
         values, explained = reduction.explain(measured)
-        _count(tally, rows, int(explained.sum()))
+        _count(tally, rows, int(np.count_nonzero(explained)))
         used = np.flatnonzero(rows.selected)
         if reduction.support is not None and not explained.all():
-            overflow = values[~explained, 0] - reduction.support.window[1]
+            overflow = values[:, 0][~explained] - reduction.support.window[1]
             overflows.append(overflow[overflow > 0][:1000])
-            values, used = values.compress(explained, axis=0), used[explained]
+            values, used = values[:, 0][explained, None], used[explained]
             measured = measured[explained] if by_network or factors else measured
         if by_network:
             if tally.rows > MAX_PER_EVENT:
@@ -96,14 +94,8 @@ def measure(chunks: Iterable[Rows], reduction: Reduction, unfolder: Unfolder) ->
 
 
 def _in_pieces(chunks: Iterable[Rows]) -> Iterator[Rows]:
-    """The next chunk is read in another thread while this one is binned."""
-    remaining = iter(chunks)
-    rows = next(remaining, None)
-    with ThreadPoolExecutor(1) as reader:
-        while rows is not None:
-            ahead = reader.submit(next, remaining, None)
-            yield from (rows[at : at + _PIECE_ROWS] for at in range(0, len(rows.weights), _PIECE_ROWS))
-            rows = ahead.result()
+    for rows in chunks:
+        yield from (rows[at : at + PIECE_ROWS] for at in range(0, len(rows.weights), PIECE_ROWS))
 
 
 def measure_histogram(
@@ -122,8 +114,8 @@ def measure_histogram(
 
 
 def _count(tally: RowCounts, rows: Rows, explained: int) -> None:
-    selected = int(rows.selected.sum())
-    filled = np.isfinite(rows.measured[~rows.selected])
+    selected = int(np.count_nonzero(rows.selected))
+    filled = np.isfinite(rows.measured[np.flatnonzero(~rows.selected)])
     complete, empty = int(filled.all(axis=1).sum()), int((~filled).all(axis=1).sum())
     tally.rows += len(rows.weights)
     tally.empty += empty

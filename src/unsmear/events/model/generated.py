@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from unsmear.common.arrays import Floats
+from unsmear.common.arrays import Floats, Ints
 from unsmear.events.cells import redistributed, subdivided
 from unsmear.events.histogram import cell_of
 
@@ -79,6 +79,9 @@ class Generated:
         """At least the particles in this range, which are quicker to count than all."""
         if self.edges:
             return self
+        if self.values.shape[1] == 1:
+            rows = slice(*self._places(np.array([low, high])))
+            return Generated(self.values[rows], self.weights[rows], self.is_paired)
         kept = np.flatnonzero(
             (self.values[:, axis] >= np.float32(low)) & (self.values[:, axis] <= np.float32(high))
         )
@@ -93,11 +96,20 @@ class Generated:
             return np.bincount(cell_of(self.values, edges), self.weights.astype(float) ** power, size + 1)[
                 :-1
             ].astype(float)
-        column, limits = self.values[:, 0], edges[0].astype(np.float32)
-        ends = np.append(
-            np.searchsorted(column, limits[:-1]), np.searchsorted(column, limits[-1], side="right")
-        )
+        ends = self._places(edges[0])
+        if self.are_alike:
+            return np.diff(ends).clip(0) * self.weights[:1].sum(dtype=float) ** power
         return np.array([(self.weights[a:b].astype(float) ** power).sum() for a, b in pairwise(ends)])
+
+    @cached_property
+    def are_alike(self) -> bool:
+        """Whether all particles weigh the same."""
+        return bool((self.weights == self.weights[:1]).all())
+
+    def _places(self, edges: Floats) -> Ints:
+        """Of these edges in a single, rising column. The last bin holds its upper edge."""
+        column, limits = self.values[:, 0], edges.astype(np.float32)
+        return np.append(column.searchsorted(limits[:-1]), column.searchsorted(limits[-1], side="right"))
 
 
 def _roundest(low: float, high: float) -> float:

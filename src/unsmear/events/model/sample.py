@@ -83,7 +83,9 @@ def read_rows(table: EventTable, columns: EventColumns, variables: Sequence[Vari
                 f"event a weight under {_LARGEST:g}, or remove the row."
             )
         done += count
-        yield Rows(truth, np.clip(measured, -_LARGEST, _LARGEST), weights, complete & cut.passes(chunk))
+        yield Rows(
+            truth, measured.clip(-_LARGEST, _LARGEST, out=measured), weights, complete & cut.passes(chunk)
+        )
 
 
 def _conversion(table: EventTable, name: str, unit: str) -> float:

@@ -72,12 +72,10 @@ class Simulated:
         def started(*limits: float) -> float:
             return float(generated.within(axis, *sorted(limits)).counts(self.along(axis, np.sort(limits)))[0])
 
-        efficiency, ends = (
-            self.weights[np.isfinite(truth)].sum(dtype=float) / generated.weights.sum(dtype=float),
-            [],
-        )
+        accepted = self.weights.sum(dtype=float) - self.weights[np.isnan(truth)].sum(dtype=float)
+        efficiency, ends = accepted / generated.weights.sum(dtype=float), []
         for edge, step, room in ((low, -widths[0], low if low >= 0 else np.inf), (high, widths[1], np.inf)):
-            slab = abs(truth - edge) < abs(step)
+            slab = np.flatnonzero(abs(truth - edge) < abs(step))
             if self.weights[slab].sum() > _OPEN_EFFICIENCY * efficiency * max(started(edge, edge - step), 0):
                 inside = np.quantile(
                     (self.windows[axis, int(step > 0)] - self.values[slab, axis]) / step, 0.998
@@ -100,7 +98,7 @@ class Simulated:
         values = self.estimates[:, None] if by_network else self.values[:, : len(measured)]
         parts, generated = [(self.truth, values, self.weights)], self.generated.counts(true_edges)
         weight = np.zeros(len(generated))
-        if self.generated.is_paired and not (self.generated.weights == self.generated.weights[0]).all():
+        if self.generated.is_paired and not self.generated.are_alike:
             # A heavy particle that was lost makes its cell as uncertain as one that was accepted.
             is_inner = outer([np.isfinite(np.diff(edges)) for edges in true_edges])
             weight = ratio(self.generated.counts(true_edges, 2), generated) * is_inner
@@ -129,7 +127,7 @@ class Simulated:
         inside = (rows < shape[0]) & (columns < shape[1])
         rows, columns, weights = rows[inside], columns[inside], weights[inside].astype(float)
         accepted, variance = (
-            np.bincount(columns, weights**power, shape[1]).astype(float) for power in (1, 2)
+            np.bincount(columns, each, shape[1]).astype(float) for each in (weights, weights**2)
         )
         offsets = {}
         for number in (at for at, axis in enumerate(true) if with_offsets and not axis.categories):

@@ -1,6 +1,7 @@
 """The measured values that a simulation explains."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,7 +34,8 @@ class Support:
         slices = edges_passed(values, edges[1:-1])
         members = [np.flatnonzero(slices == index) for index in range(len(edges) - 1)]
         medians = np.array([np.median(measured[rows], axis=0) for rows in members], float)
-        residuals = measured - _line(edges, medians, values)
+        offsets, slopes = _lines(edges, medians, values)
+        residuals = measured - (offsets + slopes * values).T
         lowest, highest = np.stack(
             [np.quantile(residuals[rows], [0.002, 0.998], axis=0) for rows in members], 1
         )
@@ -47,15 +49,25 @@ class Support:
     def holds(self, measured: Floats, values: Floats) -> Bools:
         inside = (values >= self.edges[0]) & (values < self.edges[-1])
         if measured.shape[1] > 1:
-            slices = edges_passed(values, self.edges[1:-1])
-            residuals = measured - _line(self.edges, self.medians, values)
-            for residual, lowest, highest in zip(residuals.T, self.lowest.T, self.highest.T, strict=True):
-                inside &= (residual >= lowest.take(slices)) & (residual <= highest.take(slices))
+            breaks, *limits = self._pieces
+            pieces = edges_passed(values, breaks)
+            for column, slopes, lowest, highest in zip(measured.T, *limits, strict=True):
+                level = column - slopes.take(pieces) * values
+                inside &= (level >= lowest.take(pieces)) & (level <= highest.take(pieces))
         return inside
 
+    @cached_property
+    def _pieces(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Where a limit bends or jumps; and between those, each column's slope and its limits' offsets."""
+        breaks = np.sort(np.concatenate([self.edges[1:-1], centres(self.edges)]))
+        starts = np.concatenate([[-np.inf], breaks])
+        offsets, slopes = _lines(self.edges, self.medians, starts)
+        slices = edges_passed(starts, self.edges[1:-1])
+        return breaks, slopes, offsets + self.lowest[slices].T, offsets + self.highest[slices].T
 
-def _line(edges: Floats, medians: Floats, values: Floats) -> Floats:
-    """Each column's medians, joined by straight lines and level beyond the ends."""
+
+def _lines(edges: Floats, medians: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Offsets and slopes at `values` of each column's medians, joined by lines and level beyond the ends."""
     knots = centres(edges)
     slopes = np.pad(np.diff(medians.T) / np.diff(knots), ((0, 0), (1, 1)))
     starts = np.maximum(np.arange(len(knots) + 1) - 1, 0)
@@ -63,4 +75,4 @@ def _line(edges: Floats, medians: Floats, values: Floats) -> Floats:
         medians.T[:, starts] - slopes * knots[starts],
         edges_passed(values, knots),
     )
-    return (offsets.take(pieces, axis=1) + slopes.take(pieces, axis=1) * values).T
+    return offsets.take(pieces, axis=1), slopes.take(pieces, axis=1)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from unsmear.common.io import FilePath
-from unsmear.common.io.output import file_digest
+from unsmear.common.io.digests import file_digest
 from unsmear.common.version import __version__
 from unsmear.neutron.calibration.certificate import (
     DAYS_PER_YEAR,

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from unsmear.common.flags import Flag
-from unsmear.common.io.output import file_digest
+from unsmear.common.io.digests import file_digest
 from unsmear.neutron.flags import SOURCE_CONFLICT
 from unsmear.neutron.grid import energy_label
 from unsmear.neutron.io.instrument import read_instrument

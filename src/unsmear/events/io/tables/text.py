@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +17,21 @@ from unsmear.common.errors import InputError
 from unsmear.common.io.header import is_remark
 from unsmear.common.io.numbers import is_number, parse_numbers
 from unsmear.common.io.table import NOT_MEASURED, Table, read_table
-from unsmear.common.io.text import WHITE_SPACE, read_text, split_rows
+from unsmear.common.io.text import SAMPLE_ROWS, WHITE_SPACE, read_text, split_rows
 from unsmear.common.io.workbook import is_workbook
 from unsmear.common.names import name_key
+from unsmear.common.parallel import read_ahead
 from unsmear.common.units import split_heading
 from unsmear.events.io.tables.format import Chunks, OpenTable, TableFormat
 
 _HEAD_BYTES = 32_000
 _WHOLE_BYTES = 200_000  # up to this size a file is read whole, in any encoding
 _SPLIT_BYTES = 4_000_000  # Python splits so much in the time that Polars takes to import
-_BLOCK_BYTES = 8_000_000
+_BLOCK_BYTES = 4_000_000
 _MAX_LINE_BYTES = 1_000_000
 _GEANT4_START = "#class tools::"
 _GEANT4_COLUMN = re.compile(r"^#column \S+ (\S+)", re.MULTILINE)
+_ONE_LINE_END = re.compile(rb"[^\r\n\x1a]\r?\n\Z")
 _NULLS = sorted({spelled for word in NOT_MEASURED for spelled in (word, word.upper())})
 
 
@@ -81,8 +83,15 @@ def _columns(table: Table, numeric: Sequence[int], text: Sequence[int]) -> list[
 def _read_blocks(layout: Table, numeric: Sequence[int], text: Sequence[int]) -> Iterator[Sequence[Any]]:
     with suppress(InputError):  # what the start leaves open, a whole block may settle
         layout = _settled(layout, numeric)
-    for line, block in _blocks(layout):
-        if (columns := _parse_plain(block, layout, numeric, text)) is None:
+
+    def plain(numbered: tuple[int, bytes]) -> tuple[str | None, list[Any] | None]:
+        known = layout
+        return known.decimal, _parse_plain(numbered[1], known, numeric, text)
+
+    for (line, block), (decimal, columns) in read_ahead(plain, _blocks(layout)):
+        if decimal != layout.decimal:  # a block before it has settled the mark meanwhile
+            columns = _parse_plain(block, layout, numeric, text)
+        if columns is None:
             found = split_rows(
                 block.decode(errors="replace").replace("\r", ""), layout.separator, layout.path
             )
@@ -103,8 +112,9 @@ def _blocks(layout: Table) -> Iterator[tuple[int, bytes]]:
                     raise InputError(f"{path} is UTF-16 or damaged. Save a table of this size as UTF-8.")
                 if len(end) == _MAX_LINE_BYTES or re.search(rb"\r[^\r\n]", start + block[:_HEAD_BYTES]):
                     raise InputError(f"{path} has lines without an end, or with CR alone. Save it with LF.")
-                yield line, block.removeprefix(b"\xef\xbb\xbf").rstrip(b"\r\n\x1a") + b"\n"
-                line, start = line + block.count(b"\n"), b""
+                lines = block.removeprefix(b"\xef\xbb\xbf")
+                yield line, lines if _ONE_LINE_END.search(lines[-3:]) else lines.rstrip(b"\r\n\x1a") + b"\n"
+                line, start = line + int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))), b""
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} is damaged or cut short ({error}). Copy it afresh.") from error
 
@@ -172,19 +182,22 @@ def _split_by_polars(
     import polars as pl
 
     schema = {str(at): pl.Float64 if at in numbers else pl.String for at in range(width)}
-    try:
-        frame = pl.read_csv(
-            layout.separator.join(schema).encode() + b"\n" + block,
-            columns=[str(at) for at in (*numbers, *words)],
-            schema=schema,
-            separator=layout.separator,
-            decimal_comma=layout.decimal == ",",
-            null_values=_NULLS,
-            encoding="utf8-lossy",
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    return [*(frame[str(at)].to_numpy() for at in numbers), *(frame[str(at)] for at in words)]
+    # Each word to look out for slows the parser, so at first those alone that the file starts with.
+    usual = sorted(set(chain.from_iterable(layout.rows[:SAMPLE_ROWS])).intersection(_NULLS) - {""})
+    for nulls in (usual, _NULLS):
+        with suppress(pl.exceptions.PolarsError):
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                columns=sorted({*numbers, *words}),
+                schema=schema,
+                separator=layout.separator,
+                decimal_comma=layout.decimal == ",",
+                null_values=nulls or None,
+                encoding="utf8-lossy",
+            )
+            return [*(frame[str(at)].to_numpy() for at in numbers), *(frame[str(at)] for at in words)]
+    return None
 
 
 def _write(path: Path, chunks: Chunks) -> None:
