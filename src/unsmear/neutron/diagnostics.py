@@ -15,6 +15,7 @@ from unsmear.neutron.readings import Readings
 ALARM_LEVEL = 0.003  # the chance of a false alarm on good readings
 _CLEAR_LEAD = 4  # in χ²: by this much one reading must explain the misfit better than any other
 _MOST_TO_BLAME = 64  # among more detectors, one reading seldom matters and the search is slow
+_NO_SIGNAL, _POOR_FIT = kinds.NO_SIGNAL(), kinds.POOR_FIT()
 _MISFITS = [kind.code for kind in (kinds.INCONSISTENT, kinds.OUTLIER, kinds.SUSPECTS, kinds.POOR_FIT)]
 
 
@@ -22,6 +23,7 @@ _MISFITS = [kind.code for kind in (kinds.INCONSISTENT, kinds.OUTLIER, kinds.SUSP
 class Diagnosis:
     solution: Solution
     chi2: Floats
+    p_own: Floats
     p_any: Floats
     flags: dict[int, list[Flag]]  # by row, for the few rows that have any
 
@@ -31,10 +33,19 @@ def diagnose(problem: Problem, solution: Solution, readings: Readings, *, rescue
 
     With `rescue`, a result that misses readings which some spectrum fits is moved until it fits.
     """
-    chi2 = (problem.residuals(solution.spectrum) ** 2).sum(axis=1)
-    p_any = np.ones(len(chi2))
+    residuals, signal = problem.residuals(solution.spectrum), np.maximum(problem.values * problem.weights, 0)
+    chi2, p_any = np.vecdot(residuals, residuals), np.ones(len(signal))
+    p_own, p_no_signal = p_value(
+        np.array([chi2, np.vecdot(signal, signal)]), np.array([solution.dof, problem.detectors_read / 2])
+    )
     flags: dict[int, list[Flag]] = {}
-    for row in np.flatnonzero(p_value(chi2, solution.dof) < ALARM_LEVEL).tolist():
+    suspicious = p_own < ALARM_LEVEL
+    if not rescue and solution.closer is not None and suspicious.any():
+        # A spectrum in hand that fits spares the search for one.
+        shown = (problem.residuals(np.maximum(solution.closer, 0)) ** 2).sum(axis=1) <= problem.detectors_read
+        flags = {row: [_POOR_FIT] for row in np.flatnonzero(suspicious & shown).tolist()}
+        suspicious &= ~shown
+    for row in suspicious.nonzero()[0].tolist():
         used = np.flatnonzero(problem.weights[row])
         matrix, data = problem.whitened_row(row, used)
         best, best_chi2, p_any[row] = _best_fit(matrix, data)
@@ -45,14 +56,13 @@ def diagnose(problem: Problem, solution: Solution, readings: Readings, *, rescue
             worst = used[abs(matrix @ solution.spectrum[row] - data).argmax()]
             flags[row] = [kinds.UNUSUAL(name=readings.detectors[worst])]
             solution, chi2[row] = _rescued(problem, solution, row, matrix, data, best)
+            p_own[row] = p_value(chi2[row], solution.dof[row])
         else:
-            flags[row] = [kinds.POOR_FIT()]
-    signal = (np.maximum(problem.values * problem.weights, 0) ** 2).sum(axis=1)
-    no_signal = p_value(signal, problem.detectors_read / 2) > ALARM_LEVEL
-    for flag, raised in {**solution.raised, kinds.NO_SIGNAL(): no_signal}.items():
-        for row in np.flatnonzero(raised).tolist():
+            flags[row] = [_POOR_FIT]
+    for flag, raised in {**solution.raised, _NO_SIGNAL: p_no_signal > ALARM_LEVEL}.items():
+        for row in raised.nonzero()[0].tolist():
             flags.setdefault(row, []).append(flag)
-    return Diagnosis(solution, chi2, p_any, flags)
+    return Diagnosis(solution, chi2, p_own, p_any, flags)
 
 
 def excuse_chance(flags: Sequence[tuple[Flag, ...]], p_own: Floats, p_any: Floats) -> list[tuple[Flag, ...]]:
@@ -61,10 +71,12 @@ def excuse_chance(flags: Sequence[tuple[Flag, ...]], p_own: Floats, p_any: Float
     Benjamini and Hochberg's rule decides, so that many moderate misfits are not excused one by one.
     """
     excused = list(flags)
+    if len(flags) == 1:
+        return excused
     for kind, p_values in ((kinds.INCONSISTENT, p_any), (kinds.POOR_FIT, p_own)):
         rows = sorted((row for row, each in enumerate(flags) if kind.code in each), key=p_values.__getitem__)
         real = [rank for rank, row in enumerate(rows, 1) if p_values[row] < ALARM_LEVEL * rank / len(flags)]
-        for row in rows[max(real, default=0) :] if len(flags) > 1 else ():
+        for row in rows[max(real, default=0) :]:
             others = (flag for flag in flags[row] if flag.kind not in _MISFITS)
             excused[row] = (kinds.CHANCE_MISFIT(count=len(flags)), *others)
     return excused

@@ -76,7 +76,7 @@ def errors_of(
     readings: Readings, response: Response, relative: Floats, calibration: float | None, common: float | None
 ) -> ReadingErrors:
     """From what the file states, each reading's `relative` error, and what is known of the calibration."""
-    for extreme in (relative.min(), relative.max()):
+    for extreme in (relative.min(), relative.max()) if relative.ndim else [relative.item()]:
         require_range("--uncertainty", extreme, 0, 1)
     rows = response.rows_of(readings.detectors)
     sigma = _within_precision(readings, total_sigma(readings, relative), response.peaks_cm2[rows])
@@ -106,7 +106,7 @@ def total_sigma(readings: Readings, uncertainty: Floats | float) -> Floats:
     """The stated σ and the relative `uncertainty` in quadrature; NaN where nothing was measured."""
     values, size = readings.values, abs(readings.values)
     sigma = np.hypot(readings.sigma, uncertainty * size)
-    if (values > 0).all() and (sigma > 0).all():
+    if np.minimum(values, sigma).min() > 0:
         return np.maximum(sigma, LEAST_RELATIVE_SIGMA * size)
     for row in np.flatnonzero(np.isnan(values).all(axis=1))[:1]:
         raise InputError(f"{readings.place(row)}: nothing was measured, so there is no spectrum. Remove it.")

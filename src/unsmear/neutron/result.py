@@ -63,7 +63,7 @@ class Outcome:
     chi2: Floats
     dof: Floats
     p_value: Floats
-    p_any: Floats  # of the best fit by any spectrum; 1 where the result itself fits
+    p_any: Floats  # of the best fit by any spectrum; 1 where a spectrum that fits is at hand
     covariance: Floats | None
 
     @property

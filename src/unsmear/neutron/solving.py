@@ -10,7 +10,6 @@ from unsmear.common.arrays import Floats, Ints
 from unsmear.common.errors import InputError
 from unsmear.common.flags import Flag
 from unsmear.common.parallel import in_threads
-from unsmear.common.statistics import p_value
 from unsmear.neutron.diagnostics import Diagnosis, diagnose
 from unsmear.neutron.flags import INCONSISTENT, POOR_FIT, SOURCE_CONFLICT, UNUSUAL
 from unsmear.neutron.limits import require_within_limit
@@ -84,6 +83,7 @@ def _run(
 
     def solve(start: int) -> Solved:
         rows = slice(start, start + size)
+        own_errors = errors if count <= size else errors.of(rows)
         sums, columns = _watched_sums(prepared, watches[rows])
         problem = Problem(
             prepared.solved_grid,
@@ -93,7 +93,7 @@ def _run(
             prepared.detectors,
             sums,
             covariance,
-            errors.of(rows).unmixing(),
+            own_errors.unmixing(),
             prepared.scope.source,
             prepared.table_top_mev,
         )
@@ -105,7 +105,7 @@ def _run(
                 offsets = with_room(offsets, sums, solution.spectrum, _unseen(watches[rows], sums, solution))
             share = (totals + offsets[..., -1])[np.arange(len(totals)), columns]
             limited[rows] = (columns > 0) & ~(share <= MATTERS)  # NaN where a method gives no interval
-        return _finished(prepared, diagnosis, totals, offsets, errors.of(rows)), diagnosis.flags
+        return _finished(prepared, diagnosis, totals, offsets, own_errors), diagnosis.flags
 
     if count <= size:
         whole, raised = solve(0)
@@ -210,7 +210,7 @@ def _finished(
         refolded=refolded,
         chi2=diagnosis.chi2,
         dof=np.maximum(solution.dof, 1),
-        p_value=p_value(diagnosis.chi2, solution.dof),
+        p_value=diagnosis.p_own,
         p_any=diagnosis.p_any,
         covariance=covariance,
     )

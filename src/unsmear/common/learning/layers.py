@@ -11,7 +11,7 @@ from unsmear.common.arrays import Array, Namespace
 Weights: TypeAlias = dict[str, Array]
 
 
-def init_linear(rng: np.random.Generator, name: str, inputs: int, outputs: int, gain: float = 1) -> Weights:
+def init_linear(rng: "np.random.Generator", name: str, inputs: int, outputs: int, gain: float = 1) -> Weights:
     """Uniform weights after Glorot and Bengio (2010), and zero biases."""
     bound = gain * np.sqrt(6 / (inputs + outputs))
     return {
@@ -24,7 +24,7 @@ def linear(weights: Weights, name: str, inputs: Array) -> Array:
     return inputs @ weights[f"{name}.w"] + weights[f"{name}.b"]
 
 
-def init_mlp(rng: np.random.Generator, name: str, widths: Sequence[int]) -> Weights:
+def init_mlp(rng: "np.random.Generator", name: str, widths: Sequence[int]) -> Weights:
     """Layers `name.0`, `name.1`, … through `widths`, input and output included."""
     weights: Weights = {}
     for layer, (inputs, outputs) in enumerate(pairwise(widths)):

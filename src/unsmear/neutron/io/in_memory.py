@@ -28,7 +28,8 @@ def as_readings(given: Any, response: Response, sigma: PerReading | None) -> tup
         columns = _by_name(given)
         if "detector" in map(name_key, columns) or (hasattr(given, "keys") and not columns):
             raise InputError("give the readings as a column or an entry for each detector, under its name.")
-        names = tuple(map(str, np.atleast_1d(columns.pop(_name_column(columns), ()))))
+        named = columns.pop(_name_column(columns), None)
+        names = () if named is None else tuple(map(str, np.atleast_1d(named)))
         values = _numbers("readings", list(columns.values())).T if columns else _numbers("readings", given)
         detectors = tuple(columns) or response.detectors
         if values.ndim not in (1, 2) or values.shape[-1] != len(detectors):

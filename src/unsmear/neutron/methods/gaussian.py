@@ -56,8 +56,8 @@ def update(backend: Backend, matrix: Array, data: Array, mean: Array, scale: Arr
     residual = data - apply(matrix, mean)
     pull = backend.solve(inverse, residual, lambda vector: vector + apply(matrix, scale * step_for(vector)))
     step = step_for(pull)
-    explained = (gain * spread).sum(axis=1) / fixed_kernel.diagonal()
-    surprise = backend.xp.maximum((residual * pull).sum(axis=1), 0)
+    explained = backend.xp.einsum("mdg,mdg->mg", gain, spread) / fixed_kernel.diagonal()
+    surprise = backend.xp.maximum(backend.xp.vecdot(residual, pull), 0)
     return Update(mean + scale * step, step, backend.xp.maximum(1 - explained, 1e-8), gain, surprise, inverse)
 
 

@@ -43,11 +43,11 @@ class Sums:
         sums = spectrum @ self.curves.T
         divisors = self.divisors(xp, sums)
         ratios = (sums / divisors * self.are_ratios)[..., None]
-        return (self.curves - ratios * self.curves[self.denominators]) / divisors[..., None]
+        return (self.curves - ratios * self.curves.take(self.denominators, axis=0)) / divisors[..., None]
 
     def divisors(self, xp: Namespace, sums: Array) -> Array:
         """What each curve's sum is divided by: another of them, or 1."""
-        divisors = sums[:, self.denominators] * self.are_ratios
+        divisors = sums.take(self.denominators, axis=1) * self.are_ratios
         return xp.where(divisors > 0, divisors, 1.0)
 
     @cached_property
@@ -110,6 +110,7 @@ class Solution:
     dof: Floats  # (measurements,): the degrees of freedom left to χ²
     raised: Mapping[Flag, Bools] = field(default_factory=dict)  # by the method, for these measurements
     covariance: Floats | None = None  # (measurements, groups, groups), where wanted
+    closer: Floats | None = None  # spectra that may fit better, where the method has them at no cost
 
 
 class Method(Hashable, Protocol):

@@ -26,6 +26,7 @@ from unsmear.neutron.spectra import Spectra
 # result plus _GENERIC_SHARE of the library's mean. Chosen for coverage on the 62 library spectra.
 _PRIOR_SPREAD = {1.5: 0.55, 0.3: 0.5}
 _GENERIC_SHARE = 0.2
+_NOT_CONVERGED = NOT_CONVERGED()
 
 Solver: TypeAlias = Callable[[Problem, Floats, Stop], tuple[Floats, Bools | None]]
 """From a problem and a starting spectrum to the spectra, and which of them converged."""
@@ -85,7 +86,7 @@ class ClassicalMethod:
         hidden = 4 * rough_fluence(np, problem.matrix, 0 * problem.values, weights, generic)
         scale = spectrum + (_GENERIC_SHARE * spectrum.sum(axis=1, keepdims=True) + hidden) * generic
         solution = with_linear_errors(problem, spectrum, scale, kernel, self.widening)
-        raised = {} if converged is None else {NOT_CONVERGED(): ~converged}
+        raised = {} if converged is None else {_NOT_CONVERGED: ~converged}
         return replace(solution, dof=solution.dof - self.fitted, raised=raised)
 
 
