@@ -1,6 +1,7 @@
 """How close the network's spectrum and dose come to the truth, beside the classical methods at their best."""
 
 import json
+import tempfile
 
 import numpy as np
 from best_classical import best_of, classical_errors
@@ -16,7 +17,7 @@ from cases import (
     spheres,
 )
 from matplotlib.figure import Figure
-from measure import table
+from measure import run_peer, table
 from networks import TABLE_FOLDS, network, side
 from sections import plot, section, sized
 
@@ -24,10 +25,9 @@ from unsmear.common.report.figure import COLOURS
 
 CHOSEN_ON = """For readings, the network's training fields and loss were chosen in sight of the paper's split,
 the published fields, TIARA, made-up lines, and the Geant4 fields `validation` and `held_out`, so those
-figures flatter it. The 32 Geant4 fields `set_aside` were drawn by lot beforehand, and first unfolded when the
-weights were final. After that the 95% intervals without a source were widened by 12%, a factor chosen on the
-other two sets; the errors do not depend on it. The classical methods' intervals were chosen on the library
-and on those first two Geant4 sets."""
+figures flatter it. The 32 Geant4 fields `set_aside` were drawn by lot, and the weights never saw them.
+Their coverage without a source is not quite held out: the intervals' width was set on the other two sets,
+with this one in sight."""
 USES = ("neutron",)
 NOISES = (0, 0.02, 0.05)
 _ERRORS = "Errors are MSE ×10⁻⁴ of spectra that sum to 1 / mean error of H\\*(10)."
@@ -109,6 +109,29 @@ def new_fields():
         + plot(_bars(rows), "errors", "Errors of the network and of the best classical method")
         + "\n\n"
         + _table(rows)
+    )
+
+
+@section(uses=USES, peers=("bssunfold",))
+def bssunfold():
+    rows, case = [], Case.draw(spheres("ihep"), geant4_fields("set_aside"), repeats=sized(2, 1))
+    grid = case.response.grid
+    given = {"matrix": case.response.matrix_cm2, "centres_mev": grid.centres_mev, "h10": case.h10}
+    given |= {"readings": case.readings, "truth": case.truth, "noise": case.noise}
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(f"{folder}/case.npz", start=LIBRARY.normalised_on(grid).fluence.mean(axis=0), **given)
+        scores, _ = run_peer("bonner.py", "accuracy", f"{folder}/case.npz")
+    for method, tried in scores.items():
+        rows.append([f"bssunfold, `{method}`", len(tried), pair(np.nanmin(tried, axis=0))])
+    ours = [
+        [f"unsmear, `{method}`", 1, pair(case.errors(case.unfold(method=method).spectrum.value))]
+        for method in ("network", "mlem", "gravel", "maxed", "tikhonov")
+    ]
+    return (
+        "### The same fields by bssunfold\n\nThe IHEP spheres, with two draws of the noise and no source "
+        "told. bssunfold 0.31 starts from the library's mean, and each of its errors is the least over the "
+        "settings tried. unsmear runs at its defaults.\n\n"
+        + table(["Method", "Settings tried", "Errors"], ours + rows)
     )
 
 

@@ -1,6 +1,7 @@
 """Activation foils, whose responses have thresholds and resonances; and what a prior adds."""
 
 import numpy as np
+from best_classical import best_of
 from measure import table
 from sections import REFERENCE, section, sized
 
@@ -13,6 +14,7 @@ CHOSEN_ON = (
 )
 NOISE = 0.03
 TOP_MEV = 20
+TARGETS = sized((0.1, 0.3, 0.6, 1, 2, 4, 10, 30), (0.3, 1, 4))  # of χ² per reading, for the peers
 
 
 def foil_case(first, repeats, seed):
@@ -33,7 +35,7 @@ def calculated(grid, truth, size, rng):
     return truth * np.exp(size * rng.multivariate_normal(np.zeros(len(grid)), kernel, len(truth)))
 
 
-def scores(response, grid, truth, readings, priors=None, method=None):
+def scores(response, grid, truth, readings, priors=None, method=None, chi2_target=None):
     """For each measurement: MSE ×10⁴, the dose's error, whether it is covered, failed, or flagged unusual."""
     rows = []
     for at, true in enumerate(truth):
@@ -45,6 +47,7 @@ def scores(response, grid, truth, readings, priors=None, method=None):
             calibration_uncertainty=0,
             prior=prior,
             method=method,
+            chi2_target=chi2_target,
         )
         true = grid.rebin(true, result.grid)
         dose, (low, high) = true @ result.coefficients(), result.dose().interval()
@@ -55,15 +58,28 @@ def scores(response, grid, truth, readings, priors=None, method=None):
 
 def rows_for(first, repeats, seed):
     _, grid, truth, _ = case = foil_case(first, repeats, seed)
-    runs = [("none", method, None) for method in ("network", "maxed")]
-    for size in (0.3, 0.6):
-        priors = calculated(grid, truth, size, np.random.default_rng(seed))
-        runs += [
-            (f"{size:.0%} off", method, priors) for method in ("network", "least-squares", "maxed", "gravel")
-        ]
-    for label, method, priors in runs:
-        mse, error, covered, failed, unusual = scores(*case, priors, method).mean(axis=0)
-        yield label, method, f"{mse:.3f}", f"{error:.1%}", f"{covered:.0%}", f"{failed:.1%}", f"{unusual:.1%}"
+    for size in (None, 0.3, 0.6):
+        label = f"{size:.0%} off" if size else "none"
+        priors = calculated(grid, truth, size, np.random.default_rng(seed)) if size else None
+        for method in ("network", "least-squares")[: 2 if size else 1]:
+            mse, error, covered, failed, unusual = scores(*case, priors, method).mean(axis=0)
+            yield (
+                label,
+                method,
+                f"{mse:.3f}",
+                f"{error:.1%}",
+                f"{covered:.0%}",
+                f"{failed:.1%}",
+                f"{unusual:.1%}",
+            )
+        tried = {
+            method.upper(): np.min(
+                [scores(*case, priors, method, each).mean(axis=0)[:2] for each in TARGETS], 0
+            )
+            for method in ("mlem", "gravel", "maxed")
+        }
+        (mse, error), methods = best_of(tried)
+        yield label, f"best peer ({methods})", f"{mse:.3f}", f"{error:.1%}", "", "", ""
 
 
 @section(uses=("neutron",), needs=("measured/foils", "fields/published.csv"), quick=True)
@@ -80,6 +96,7 @@ def foils():
     return (
         "### Activation foils\n\nTen reactions on 239 groups, in 16 published fields cut at 20 MeV, with 3% "
         "noise. A prior is the truth times a random smooth error; its stated uncertainty stays at the "
-        "default 30%. Few foils see the neutrons between 1 keV and 1 MeV, which carry much of the dose.\n\n"
+        "default 30%. Few foils see the neutrons between 1 keV and 1 MeV, which carry much of the dose. "
+        "The peers start from the prior, and stop at the χ² that is best with hindsight.\n\n"
         + table(header, list(rows_for(1, sized(6, 1), seed=11)))
     )

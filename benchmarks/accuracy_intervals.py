@@ -1,6 +1,7 @@
 """How often the dose's interval holds the truth, and how often flags are right."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from cases import (
@@ -24,6 +25,7 @@ from sections import REFERENCE, section, sized
 import unsmear
 from unsmear.neutron import tables
 
+PEERS = ("mlem", "gravel", "maxed")
 USES = ("neutron",)
 _CUT_MEV = 25.1
 
@@ -99,23 +101,27 @@ def whole_dose():
     }
     for title, (fields, model) in kinds.items():
         for name, response in sets.items():
-            for method in ("network", "mlem"):
-                case = Case.draw(response, fields, repeats=5)
+            case, runs = Case.draw(response, fields, repeats=5), {}
+            is_high = case.truth @ (h10 * GRID.share_between(_CUT_MEV, 1e30)) / case.doses > 0.1
+            for method in ("network", *PEERS):
                 options = model if method == "network" else {"method": method}
                 result = case.unfold(table_top_mev=_CUT_MEV, max_energy_mev=None, **options)
-                above = case.truth @ (h10 * GRID.share_between(_CUT_MEV, 1e30)) / case.doses
                 error = abs(result.dose().value / case.doses - 1)
-                figures = (error, case.covered(result), case.widths(result), flagged(result, "limited-range"))
-                cells = [
-                    f"{each[kept].mean():.0%}" for kept in (above > 0.1, above <= 0.1) for each in figures
-                ]
+                runs[method] = (
+                    error,
+                    case.covered(result),
+                    case.widths(result),
+                    flagged(result, "limited-range"),
+                )
+            for method in ("network", min(PEERS, key=lambda peer: runs[peer][0].mean())):
+                cells = [f"{each[kept].mean():.0%}" for kept in (is_high, ~is_high) for each in runs[method]]
                 rows.append([title, name, method, *cells])
     columns = ["error", "covered", "half-width", "`limited-range`"]
     return (
         "### Dose beyond the response's table\n\nThe tables are cut at 25 MeV, while the readings come from "
         "the whole field. Nothing is said of the source or the range. High-energy fields have over a "
         "tenth of their dose above 25 MeV. The 189 are unfolded by a network trained on the other "
-        "62.\n\n"
+        "62. The peer is whichever of MLEM, GRAVEL and MAXED has the least error, at its defaults.\n\n"
         + table(
             [
                 "Fields",
@@ -142,7 +148,7 @@ def tiara():
         {row[0]: row for row in np.genfromtxt(folder / name, delimiter=",", names=True, dtype=None)}
         for name in ("readings.csv", "above_10mev.csv")
     )
-    rows = []
+    rows, by_peer = [], {}
     for name, (_, _, dose_psv) in truth.items():
         _, *counts, cadmium = readings[name]
         counts[2] /= 10 if name == "cc-43-25-40" else 1
@@ -151,16 +157,27 @@ def tiara():
         )
         cells = []
         for told in ({}, {"max_energy_mev": 43}, {"source": "41MeV"}):
-            dose = unsmear.unfold(named, response, uncertainty=0.1, calibration_uncertainty=0, **told).dose()
+            unfold = partial(
+                unsmear.unfold, named, response, uncertainty=0.1, calibration_uncertainty=0, **told
+            )
+            for peer in PEERS:
+                by_peer.setdefault((peer, *told), []).append(unfold(method=peer).dose().value / dose_psv)
+            dose = unfold().dose()
             cells.append(
                 "{:.2f} ({:.2f} to {:.2f})".format(*np.array([dose.value, *dose.interval()]) / dose_psv)
             )
         rows.append([name, *cells])
+    (peer, *told), ratios = min(by_peer.items(), key=lambda item: abs(np.array(item[1]) - 1).mean())
+    rows = [[*row, f"{ratio:.2f}"] for row, ratio in zip(rows, ratios, strict=True)]
+    best = f"Best peer: {peer}" + {"source": ", told the source", "max_energy_mev": ", told the range"}.get(
+        "".join(told), ""
+    )
     return (
         "### Measured: a 43 MeV p-Li beam behind concrete and iron\n\nTIARA's five small spheres, with a 10% "
         "uncertainty and two typing errors mended. Cells give H\\*(10) and its 95% interval over the "
         "reference, whose part above 10 MeV a scintillator measured; the rest of it comes from the same "
-        "spheres.\n\n" + table(["Field", "Nothing told", "`--max-energy 43MeV`", "`--source 41MeV`"], rows)
+        "spheres. The peer is the best of MLEM, GRAVEL and MAXED at their defaults, in those three ways.\n\n"
+        + table(["Field", "Nothing told", "`--max-energy 43MeV`", "`--source 41MeV`", best], rows)
     )
 
 

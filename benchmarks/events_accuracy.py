@@ -15,7 +15,7 @@ from unsmear.common.report.figure import COLOURS
 CHOSEN_ON = (
     "The settings of the events' `likelihood` were chosen on the ten standard problems and on the "
     "telescope's ten shapes, with other seeds than those shown; three more problems were set aside. "
-    "One of those, z-peak, showed a fault in the fit to events, so its figures from events are not held out."
+    "Of those, z-peak is held out from histograms only."
 )
 PEER_TOYS = 8
 SHOWN = sized(list(PROBLEMS), ["RooUnfoldExample", "Blobel"])

@@ -118,3 +118,8 @@ def test_no_report_loads_nothing_that_only_the_page_needs(tmp_path):
 
 def test_help_loads_no_numerical_library(tmp_path):
     assert not modules_after(tmp_path, "--help") & {"numpy", "polars", "matplotlib"}
+
+
+def test_a_command_loads_none_of_the_other_product(tmp_path):
+    assert not [name for name in modules_after(tmp_path, "unfold", "--help") if "cli.events" in name]
+    assert not [name for name in modules_after(tmp_path, "events", "unfold", "--help") if "neutron" in name]

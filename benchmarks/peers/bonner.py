@@ -14,9 +14,10 @@ SETTINGS = {
     "mlem": ("max_iterations", [30, 100, 300, 1000, 10_000]),
     "gravel": ("max_iterations", [10, 30, 100, 300, 3000]),
     "sandii": ("max_iterations", [10, 30, 100, 300]),
-    "maxed": ("sigma_factor", [0.3, 1, 2, 3, 5]),
+    "maxed": ("sigma_factor", [0.3, 1, 2, 4]),
     "imaxed": ("sigma_factor", [1, 2]),
     "tikhonov_legendre": ("delta", [1e-4, 0.01, 0.3]),
+    "louhi": ("smoothness", [0.01, 0.1, 0.3, 1, 3, 10, 100]),
     "cvxpy": ("regularization", [1e-4, 1e-3, 0.1, 1, 10]),
 }
 
@@ -26,12 +27,11 @@ def accuracy():
     for method, (option, values) in SETTINGS.items():
         # σ is tried in multiples of the true noise.
         for value in np.multiply(values, case["noise"]) if option == "sigma_factor" else values:
-            spectra = np.array(
-                [unfold(method, row, **{option: value})["spectrum"] for row in case["readings"]]
-            )
+            options = {option: value} | ({"relative_uncertainty": case["noise"]} if method == "louhi" else {})
+            spectra = np.array([unfold(method, row, **options)["spectrum"] for row in case["readings"]])
             spectra *= detector.ln_steps
             errors = abs(spectra @ case["h10"] / (case["truth"] @ case["h10"]) - 1)
-            scores[f"{method}, {option} {value:g}"] = [np.mean((spectra - case["truth"]) ** 2), errors.mean()]
+            scores.setdefault(method, []).append([np.mean((spectra - case["truth"]) ** 2), errors.mean()])
     return scores
 
 

@@ -9,7 +9,7 @@ import warnings
 import bssunfold
 import numpy as np
 
-METHODS = {"mlem": "mlem", "gravel": "gravel", "maxed": "maxed", "tikhonov": "tikhonov_legendre"}
+METHODS = ("mlem", "gravel", "maxed", "cvxpy", "louhi", "tikhonov_legendre")
 
 
 def measure(method):
@@ -31,4 +31,4 @@ case = dict(np.load(sys.argv[1]))
 detector = bssunfold.Detector(
     {"E_MeV": case["centres_mev"], **{f"d{i}": row for i, row in enumerate(case["matrix"])}}
 )
-print(json.dumps({ours: measure(theirs) for ours, theirs in METHODS.items()}))
+print(json.dumps({method: measure(method) for method in METHODS}))

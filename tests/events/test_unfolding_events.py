@@ -176,4 +176,4 @@ def test_the_shapes_derivatives_are_its_finite_differences(seed):
     differences = [
         (shape.spectrum(parameters + step) - shape.spectrum(parameters - step)) / 2e-6 for step in steps
     ]
-    np.testing.assert_allclose(shape.slopes(parameters), np.transpose(differences), atol=1e-5)
+    np.testing.assert_allclose(shape.slopes(shape.at(parameters)), np.transpose(differences), atol=1e-5)

@@ -76,6 +76,16 @@ def test_a_bad_row_far_down_is_named(tmp_path, row, cause):
         read(tmp_path / "a.csv")
 
 
+@pytest.mark.parametrize("word", ["NA", "-", "n/a", "nan", ""])
+@pytest.mark.usefixtures("in_blocks")
+def test_a_word_for_a_missing_value_may_first_appear_far_down(tmp_path, word):
+    rows = [f"{value},1.25" for value in VALUES["e1"]]
+    rows[-5] = rows[-5].replace(",1.25", f",{word}")
+    (tmp_path / "a.csv").write_text("\r\n".join(["e1,e2", *rows, "", ""]))
+    expected = np.where(np.arange(ROWS) == ROWS - 5, np.nan, 1.25)
+    np.testing.assert_equal(read(tmp_path / "a.csv"), {"e1": VALUES["e1"], "e2": expected})
+
+
 def test_damaged_files_are_refused(tmp_path):
     for name, content in (("a.csv.gz", PACKED[:-2000]), ("a.parquet", b"PAR1"), ("a.root", b"root" * 200)):
         (tmp_path / name).write_bytes(content)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unsmear.common.arrays import Floats, Ints
-from unsmear.events.algebra import Matrix, outer, summed
-from unsmear.events.axis import Axis, shape_of
-from unsmear.events.histogram import Histogram, cell_of, centres, ratio
+from unsmear.common.arrays import Floats
+from unsmear.events.algebra import outer
+from unsmear.events.axis import Axis
+from unsmear.events.histogram import Histogram, ratio
 from unsmear.events.migration import SimulatedSums, event_weights
+from unsmear.events.model.counting import binned_events
 from unsmear.events.model.generated import Generated
 
 _OPEN_EFFICIENCY = 0.01  # of the mean: above it, the detector still accepts at the simulation's end
@@ -121,26 +122,12 @@ class Simulated:
                 moved = list(true_edges)
                 moved[end.axis] = np.clip(true_edges[end.axis] - move, *limits)
                 generated = generated + started.counts(moved)
-        truth, seen, weights = (np.concatenate(part) for part in zip(*parts, strict=True))
-        shape = (int(np.prod(shape_of(measured))), len(generated))
-        rows, columns = cell_of(seen, measured_edges), cell_of(truth, true_edges)
-        inside = (rows < shape[0]) & (columns < shape[1])
-        rows, columns, weights = rows[inside], columns[inside], weights[inside].astype(float)
-        accepted, variance = (
-            np.bincount(columns, each, shape[1]).astype(float) for each in (weights, weights**2)
-        )
-        offsets = {}
-        for number in (at for at, axis in enumerate(true) if with_offsets and not axis.categories):
-            places, edges = np.unravel_index(columns, shape_of(true))[number], true_edges[number]
-            widths, middles = (
-                np.nan_to_num(part, posinf=0, neginf=0) for part in (np.diff(edges), centres(edges))
-            )
-            within = ratio(truth[inside, number] - middles[places], widths[places])
-            offsets[number] = _means(rows, columns, within, shape)
+        sums, squares, offsets = binned_events(parts, measured_edges, true, with_offsets)
+        accepted = np.asarray(sums.sum(axis=0)).ravel()
         is_fake = np.isnan(self.truth[:, 0])
         return SimulatedSums(
-            summed(rows, columns, weights, shape),
-            np.maximum(weight, event_weights(accepted, variance)),
+            sums,
+            np.maximum(weight, event_weights(accepted, squares)),
             generated,
             Histogram.of(values[is_fake], self.weights[is_fake], measured_edges),
             offsets,
@@ -149,8 +136,3 @@ class Simulated:
     def along(self, axis: int, edges: Floats) -> list[Floats]:
         """These edges for one axis, and a single bin for each other."""
         return [edges if at == axis else np.array([-np.inf, np.inf]) for at in range(self.truth.shape[1])]
-
-
-def _means(rows: Ints, columns: Ints, values: Floats, shape: tuple[int, int]) -> Matrix:
-    sums, counts = (summed(rows, columns, part, shape) for part in (values, np.ones(len(values))))
-    return ratio(sums, counts) if isinstance(counts, np.ndarray) else sums * counts.power(-1)

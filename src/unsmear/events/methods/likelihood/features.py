@@ -91,7 +91,7 @@ def _scores(problem: FitProblem, fit: Fit, candidates: Floats) -> tuple[Floats, 
     """The best multiple of each candidate, and the deviance that it would gain with all else refitted."""
     mean = problem.mean(fit.spectrum)
     weighted = candidates.T / (mean * problem.dispersion)
-    shared = weighted @ (problem.matrix @ fit.shape.slopes(fit.parameters))
+    shared = weighted @ (problem.matrix @ fit.slopes())
     alone = (weighted * candidates.T).sum(axis=1)
     own = np.maximum(alone - ((shared @ fit.covariance) * shared).sum(axis=1), 1e-4 * alone) + 1e-300
     pull = weighted @ (problem.seen - mean)

@@ -186,7 +186,7 @@ def _generated(problem: FitProblem, fit: Fit, unit: Floats, members: Matrix) -> 
     Events above or below the fit are shared out among their likely origins, as in one of D'Agostini's
     steps. The bias is what the posterior covariance holds beyond the counting error (Nychka 1988).
     """
-    spectrum, by_parameter = fit.spectrum, fit.shape.slopes(fit.parameters)
+    spectrum, by_parameter = fit.spectrum, fit.slopes()
     mean = problem.mean(spectrum)
     precision = 1 / (mean * problem.dispersion)
     origins = columns_times(columns_times(members, spectrum) @ problem.matrix.T, precision * unit)

@@ -35,7 +35,7 @@ def profiled(
     for turn in range(_ROUNDS):
         mean = problem.mean(fit.spectrum)
         sigma = np.sqrt(mean * problem.dispersion)
-        by_parameter = fit.shape.slopes(fit.parameters)
+        by_parameter = fit.slopes()
         by_spectrum = rows_times(problem.matrix @ by_parameter, 1 / sigma)
         by_value = systematics.slopes(values, changes, mean - problem.shift) / sigma[:, None]
         hessian = Penalty(fit.shape, _LOOSE, fit.parameters, 0).hessian

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -62,6 +62,14 @@ class Region:
     may_be_held: bool = True
 
 
+class Evaluated(NamedTuple):
+    """A shape at some parameters."""
+
+    spectrum: Floats
+    continuum: Floats
+    by_feature: list[Floats]  # the derivatives by each feature's parameters
+
+
 @dataclass(frozen=True, eq=False)
 class Shape:
     """Its parameters are the splines' coefficients, a level for each region, and then size, place and ln σ
@@ -112,17 +120,16 @@ class Shape:
         return np.ravel([(5, 3 * width + narrowest, 1.5) for width in np.exp(self.of_features(start)[2])])
 
     def spectrum(self, parameters: Floats) -> Floats:
-        return self._parts(parameters)[0]
+        return self.at(parameters).spectrum
 
-    def slopes(self, parameters: Floats) -> Matrix:
+    def slopes(self, at: Evaluated) -> Matrix:
         """The spectrum's derivatives, shaped (cells, parameters)."""
-        _, continuum, by_feature = self._parts(parameters)
-        return with_columns(rows_times(self.basis, continuum), by_feature)
+        return with_columns(rows_times(self.basis, at.continuum), at.by_feature)
 
-    def _parts(self, parameters: Floats) -> tuple[Floats, Floats, list[Floats]]:
+    def at(self, parameters: Floats) -> Evaluated:
         continuum = self.base * _exp(self.basis @ parameters[: self.size])
         if not self.features:
-            return continuum, continuum, []
+            return Evaluated(continuum, continuum, [])
         edges = self.splines[0].edges
         widths, lines, derivatives = edges[1:] - edges[:-1], np.zeros(len(continuum)), []
         for feature, size, place, log_sigma in zip(self.features, *self.of_features(parameters), strict=True):
@@ -148,7 +155,7 @@ class Shape:
             (part if is_line else part * continuum).T
             for is_line, part in zip(self.is_line, derivatives, strict=True)
         ]
-        return continuum + lines, continuum, by_feature
+        return Evaluated(continuum + lines, continuum, by_feature)
 
 
 def _exp(values: Floats) -> Floats:

@@ -65,6 +65,10 @@ class Fit:
     def spectrum(self) -> Floats:
         return self.shape.spectrum(self.parameters)
 
+    def slopes(self) -> Matrix:
+        """The spectrum's derivatives, shaped (cells, parameters)."""
+        return self.shape.slopes(self.shape.at(self.parameters))
+
 
 def fit_smooth(
     problem: FitProblem,
@@ -77,11 +81,12 @@ def fit_smooth(
     """Fisher scoring, in turns with the penalty's weights. Those may start `like` another fit's."""
     parameters = problem.first_guess(shape) if start is None else start
     penalty = Penalty(shape, prior, parameters, problem.level(shape), like.penalty if like else None)
-    mean = problem.mean(shape.spectrum(parameters))
+    here = shape.at(parameters)
+    mean = problem.mean(here.spectrum)
     deviance = problem.deviance(mean)
     for turn in range(turns + 1):
         sigma = np.sqrt(mean * problem.dispersion)
-        slopes = rows_times(problem.matrix @ shape.slopes(parameters), 1 / sigma)
+        slopes = rows_times(problem.matrix @ shape.slopes(here), 1 / sigma)
         information = dense(slopes.T @ slopes)
         covariance = inverse(information + penalty.hessian)
         step = covariance @ (((problem.seen - mean) / sigma) @ slopes - penalty.gradient(parameters))
@@ -90,9 +95,10 @@ def fit_smooth(
             break
         before = deviance + penalty.value(parameters)
         for _ in range(20):
-            moved = problem.mean(shape.spectrum(parameters + step))
+            there = shape.at(parameters + step)
+            moved = problem.mean(there.spectrum)
             if (after := problem.deviance(moved)) + penalty.value(parameters + step) <= before:
-                parameters, mean, deviance = parameters + step, moved, after
+                parameters, here, mean, deviance = parameters + step, there, moved, after
                 break
             step = step / 2
         if (like or turn >= 2) and turn < turns - 1:

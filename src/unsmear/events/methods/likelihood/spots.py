@@ -10,7 +10,7 @@ from unsmear.common.arrays import Floats
 from unsmear.events.histogram import blurred, centres
 from unsmear.events.methods.likelihood.features import criterion
 from unsmear.events.methods.likelihood.penalty import EVERYWHERE, Prior
-from unsmear.events.methods.likelihood.shape import Feature, Shape, Spline
+from unsmear.events.methods.likelihood.shape import Evaluated, Feature, Shape, Spline
 from unsmear.events.methods.likelihood.smoothing import Fit, FitProblem, fit_smooth
 
 _MOST_SPOTS = 5
@@ -38,7 +38,7 @@ class Spotted(Shape):
         axes = len(self.splines)
         return np.tile([5, *[0.3] * axes, *[30] * (axes * (axes + 1) // 2)], len(self.features))
 
-    def _parts(self, parameters: Floats) -> tuple[Floats, Floats, list[Floats]]:
+    def at(self, parameters: Floats) -> Evaluated:
         continuum = self.base * np.exp(np.clip(self.basis @ parameters[: self.size], -50, 50))
         axes, spectrum, slopes = len(self.splines), continuum, []
         rows, columns = np.triu_indices(axes)
@@ -51,7 +51,7 @@ class Spotted(Shape):
             by_log = [np.ones(len(spot)), sigmas @ matrix, -sigmas[:, rows] * steps[:, columns]]
             spectrum = spectrum + spot
             slopes.append(spot[:, None] * np.column_stack(by_log))
-        return spectrum, continuum, slopes
+        return Evaluated(spectrum, continuum, slopes)
 
 
 def fit_spots(problem: FitProblem, free: Fit, strength: float) -> list[Fit]:
