@@ -99,4 +99,4 @@ def gains():
         plain, tricked = measure()
         rows.append([name, work, f"{plain:.3f}", f"{tricked:.3f}", f"{plain / tricked:.2f}×"])
     header = ["Trick", "Work", "Without, s", "With, s", "Gain"]
-    return f"### With and without each\n\nProcessor time.\n\n{table(header, rows)}"
+    return f"### In training, starting, simulating and batches\n\nProcessor time.\n\n{table(header, rows)}"

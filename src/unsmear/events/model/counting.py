@@ -46,11 +46,8 @@ def binned_events(
         for at in range(0, max(len(part[0]), 1), size)
     )
     squares, sums, *placed = reduce(lambda total, piece: list(map(add, total, piece)), pieces)
-    return (
-        sums,
-        squares,
-        {number: _over(each, placed[0]) for number, each in zip(continuous, placed[1:], strict=True)},
-    )
+    offsets = {number: _over(each, placed[0]) for number, each in zip(continuous, placed[1:], strict=True)}
+    return sums, squares, offsets
 
 
 def _over(sums: Matrix, counts: Matrix) -> Matrix:

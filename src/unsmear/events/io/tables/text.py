@@ -187,9 +187,8 @@ def _split_by_polars(
     for nulls in (usual, _NULLS):
         with suppress(pl.exceptions.PolarsError):
             frame = pl.read_csv(
-                block,
-                has_header=False,
-                columns=sorted({*numbers, *words}),
+                layout.separator.join(schema).encode() + b"\n" + block,
+                columns=[str(at) for at in (*numbers, *words)],
                 schema=schema,
                 separator=layout.separator,
                 decimal_comma=layout.decimal == ",",
