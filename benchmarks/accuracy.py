@@ -32,7 +32,8 @@ USES = ("neutron",)
 NOISES = (0, 0.02, 0.05)
 _ERRORS = "Errors are MSE ×10⁻⁴ of spectra that sum to 1 / mean error of H\\*(10)."
 _PEERS = (
-    "The peer is the best of MLEM, GRAVEL and MAXED, each stopped with hindsight at its best for each error. "
+    "The peer is the best of MLEM, GRAVEL and MAXED, each stopped with hindsight at its best for each error; "
+    "MAXED by its χ² or by the entropy's weight. "
     "They start from the library's mean or, where we are told the source, from its spectrum if that is "
     "better."
 )

@@ -1,6 +1,7 @@
 """The peers of every accuracy table: MLEM, GRAVEL and MAXED, each stopped with hindsight."""
 
 import hashlib
+from itertools import chain
 
 import numpy as np
 from sections import kept
@@ -9,9 +10,10 @@ import unsmear
 from unsmear.neutron.methods.classical.gravel import gravel_rule
 from unsmear.studies.augmentation.baseline import best_mlem
 
-_GRAVEL_COUNTS = set(np.geomspace(1, 2000, 30).round().astype(int).tolist())
-_MAXED_TARGETS = (0.3, 0.5, 0.75, 1, 1.5, 2.5, 5)  # χ² per reading
+_GRAVEL_COUNTS = set(np.geomspace(1, 10_000, 37).round().astype(int).tolist())
+_MAXED_TARGETS = (0.5, 0.75, None, 1, 1.5, 2.5, 5)  # χ² per reading; None is the default rule
 _EXACT_TARGETS = (1e-4, 1e-3, 0.01, 0.1, 1)  # exact readings are stated as good to 0.1%
+_MAXED_STRENGTHS = np.geomspace(1e5, 0.1, 25)
 _USES = ("common/mlem.py", "studies/augmentation/baseline.py", "neutron/methods/classical")
 
 
@@ -39,10 +41,11 @@ def best_of(errors):
 def _from_start(case, start):
     def measure():
         mlem = best_mlem(case.response.matrix_cm2, case.readings, start, case.truth, case.h10)
+        maxed = chain(_maxed(case, start), _maxed_at_strengths(case, start))
         return {
             "MLEM": [mlem.mse, mlem.dose_error],
             "GRAVEL": np.min(list(map(case.errors, _gravel(case, start))), axis=0).tolist(),
-            "MAXED": np.min(list(map(case.errors, _maxed(case, start))), axis=0).tolist(),
+            "MAXED": np.min([case.errors(each) for each in maxed], axis=0).tolist(),
         }
 
     inputs = (case.response.matrix_cm2, case.readings, case.truth, start)
@@ -70,4 +73,18 @@ def _maxed(case, start):
             options = {"uncertainty": case.stated_noise, "prior": prior, "chi2_target": target}
             result = unsmear.unfold(case.readings[which == number], case.response, method="maxed", **options)
             spectra[which == number] = result.spectrum.value
+        yield spectra
+
+
+def _maxed_at_strengths(case, start):
+    """With one weight of the entropy for all measurements, as in bssunfold, in place of one χ²."""
+    matrix = case.response.matrix_cm2 / (case.stated_noise * case.readings)[..., None]
+    duals, identity = np.zeros(case.readings.shape), np.eye(matrix.shape[1])
+    for strength in _MAXED_STRENGTHS:
+        for _ in range(12):  # Newton's steps on the dual problem, from the last strength's solution
+            spectra = start * np.exp(-np.vecmat(duals, matrix))
+            gradient = strength * duals - np.matvec(matrix, spectra) + 1 / case.stated_noise
+            hessian = (matrix * spectra[:, None]) @ matrix.mT + strength * identity
+            step = np.linalg.solve(hessian, gradient[..., None])[..., 0]
+            duals -= step / np.maximum(np.vecmat(step, matrix).max(axis=1, keepdims=True), 1)
         yield spectra

@@ -16,7 +16,15 @@ _TRAINED_ON = {
     "odd-tables": lambda entry: _TABLES.index(entry.table) % 2 == 1,
 }
 TABLE_FOLDS = ("even-tables", "odd-tables")
-_USES = ("neutron/methods/network", "neutron/generators/mixture", "neutron/sources.py", "common/learning")
+_USES = (
+    "neutron/methods/network",
+    "neutron/generators/mixture",
+    "neutron/methods/gaussian.py",
+    "neutron/training.py",
+    "neutron/sources.py",
+    "neutron/data",
+    "common/learning",
+)
 
 
 def side(split, *, trained_on):

@@ -12,10 +12,9 @@ import numpy as np
 # Each method with the settings to try; the best on the test itself counts, which favours the peer.
 SETTINGS = {
     "mlem": ("max_iterations", [30, 100, 300, 1000, 10_000]),
-    "gravel": ("max_iterations", [10, 30, 100, 300, 3000]),
-    "sandii": ("max_iterations", [10, 30, 100, 300]),
-    "maxed": ("sigma_factor", [0.3, 1, 2, 4]),
-    "imaxed": ("sigma_factor", [1, 2]),
+    "gravel": ("max_iterations", [30, 100, 300, 3000, 10_000]),
+    "sandii": ("max_iterations", [30, 300, 3000]),
+    "maxed": ("sigma_factor", [1, 2, 4, 8, 16]),
     "tikhonov_legendre": ("delta", [1e-4, 0.01, 0.3]),
     "louhi": ("smoothness", [0.01, 0.1, 0.3, 1, 3, 10, 100]),
     "cvxpy": ("regularization", [1e-4, 1e-3, 0.1, 1, 10]),
