@@ -22,7 +22,7 @@ SHOWN = sized(list(PROBLEMS), ["RooUnfoldExample", "Blobel"])
 TESTED = ("RooUnfoldExample", "Blobel", "two-peaks", "z-peak", "decay-times")
 TEST_TOYS = 50
 SLOW = ("testUnfold1", "testUnfold3", "testUnfold5", "ridge", "jets-by-rapidity", "ring")
-TOYS = {"events": (50, 10), "histograms": (200, 50)}  # of the quick problems, and of the slow ones
+TOYS = {"events": (100, 50), "histograms": (200, 200)}  # of the quick problems, and of the slow ones
 
 
 def label(name):
