@@ -10,7 +10,7 @@ import unsmear
 from unsmear.neutron.methods.classical.gravel import gravel_rule
 from unsmear.studies.augmentation.baseline import best_mlem
 
-_GRAVEL_COUNTS = set(np.geomspace(1, 10_000, 37).round().astype(int).tolist())
+_GRAVEL_COUNTS = set(np.geomspace(1, 10_000, 81).round().astype(int).tolist())
 _MAXED_TARGETS = (0.5, 0.75, None, 1, 1.5, 2.5, 5)  # χ² per reading; None is the default rule
 _EXACT_TARGETS = (1e-4, 1e-3, 0.01, 0.1, 1)  # exact readings are stated as good to 0.1%
 _MAXED_STRENGTHS = np.geomspace(1e5, 0.1, 25)

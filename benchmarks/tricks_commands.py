@@ -33,24 +33,27 @@ console_script()"""
 @section()
 def commands():
     with tempfile.TemporaryDirectory() as folder:
-        readings = "unfold", readings_file(folder, measurements(1)), "--response", "ptb"
+        readings = "unfold", readings_file(folder, measurements(500)), "--response", "ptb"
         histogram = "events", "unfold", *save_case(20)[1], "--method", "dagostini", "--no-report"
         model = "--model", alpha_model(), "--bins", "14:56:1", "--no-report"
-        listed = "events", "unfold", alpha_events(sized(10**7, 10**6)), *model
-        works = {"One measurement, with its report": readings, "A histogram": histogram, "10⁷ events": listed}
-        one, binned, many = works
+        few, many = (
+            ("events", "unfold", alpha_events(count), *model) for count in (10**4, sized(10**7, 10**6))
+        )
+        works = {"500 measurements, with the report": readings, "A histogram": histogram}
+        works |= {"10⁴ events": few, "10⁷ events": many}
+        batch, binned, short, long = works
         tricks = [
             ("Loading only the command that is run", binned, ALL_COMMANDS),
             ("Chernoff's bound in place of SciPy's import", binned, EXACT_TAIL),
-            ("OpenBLAS's idle threads sleep", one, SPINNING),
-            ("The inputs' digests on another core", many, DIGESTS_LAST),
-            ("Parsing blocks of text on all cores", many, ONE_READER),
-            ("Binning in pieces that stay in the cache", many, WHOLE_ARRAYS),
+            ("OpenBLAS's idle threads sleep", batch, SPINNING),
+            ("The inputs' digests on another core", long, DIGESTS_LAST),
+            ("Parsing blocks of text on all cores", long, ONE_READER),
+            ("Binning in pieces, the simulation too", short, WHOLE_ARRAYS),
         ]
         rows = []
         for name, work, change in tricks:
             runs = [partial(command, each, *works[work], "--out", f"{folder}/out") for each in (change, "")]
-            plain, tricked = (run.seconds for run in in_turns(runs, sized(9, 1)))
-            rows.append([name, work, f"{plain:.2f}", f"{tricked:.2f}", f"{plain / tricked:.2f}×"])
-    header = ["Trick", "Work", "Without, s", "With, s", "Gain"]
-    return f"### In the commands\n\nWall time of whole processes.\n\n{table(header, rows)}"
+            plain, tricked = in_turns(runs, sized(9, 1))
+            rows.append([name, work, plain, tricked, f"{plain.seconds / tricked.seconds:.2f}×"])
+    header = ["Trick", "Work", "Without", "With", "Gain"]
+    return f"### In the commands\n\nWall time and peak memory of whole processes.\n\n{table(header, rows)}"

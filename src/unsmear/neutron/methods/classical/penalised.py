@@ -43,7 +43,7 @@ def solve_penalised(link: Link, problem: Problem, start: Floats, stop: Stop) -> 
     beyond_reach = chi2 - ((apply(matrix, prior) - data) ** 2).sum(axis=1)  # what a QR step took out
     strength = apply(matrix**2, prior).sum(axis=1)
     weakest, nearest = _WEAKEST * strength, abs(chi2 - goal)
-    strength *= np.clip(acceptable / chi2, 1e-2, 1)  # the worse the prior fits, the less it is held to
+    strength *= np.clip(acceptable / chi2, 1e-6, 1)  # the worse the prior fits, the less it is held to
     duals, identity = np.zeros_like(data), np.eye(data.shape[1])
     pull, (spectrum, slope, distance) = 0 * prior, link(prior, 0 * prior)
     for _ in range(min(stop.max_iterations, _MOST_STEPS)):
