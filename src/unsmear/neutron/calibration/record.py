@@ -44,7 +44,8 @@ def of_source(
     certificate: Certificate, nuclide: SealedSource, how: Irradiation, exposures: Exposures, field: FreeField
 ) -> dict[str, str]:
     certified = day_of("--emission-date", certificate.date)
-    first, last = (certified + round(pick(exposures.years) * DAYS_PER_YEAR) for pick in (np.min, np.max))
+    days = (round(pick(exposures.years) * DAYS_PER_YEAR) for pick in (np.min, np.max))
+    first, last = (certified + np.timedelta64(each, "D") for each in days)
     years, distances_cm = float(exposures.years.mean()), np.unique(exposures.distance_cm)
     left = float(remaining(nuclide, years))
     anisotropy = f"{certificate.anisotropy or 1:g} ± {certificate.anisotropy_spread:.1%}"
