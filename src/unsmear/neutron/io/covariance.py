@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from unsmear.common.errors import InputError
 from unsmear.common.io import FilePath
@@ -27,7 +27,7 @@ def read_covariance(given: GivenCovariance, decimal: str | None = None) -> Covar
     if not isinstance(given, str | PathLike):
         return Covariance(np.asarray(given))
     table = _table(Path(given), decimal)
-    if name_key(table.header[0]) in _KIND_OF:
+    if name_key(table.header[0]) in _KIND_OF and not _pair_in(table):
         return _square(table)
     first, *others = _by_pairs(table, "measurement").values()
     if others:
@@ -68,10 +68,22 @@ def _comparable(label: str) -> str | float:
         return name_key(label)
 
 
+def _pair_in(table: Table) -> tuple[str, ...]:
+    return next((pair for pair in _PAIRS if set(pair) <= set(map(name_key, table.header))), ())
+
+
+def _names(table: Table, columns: list[int]) -> NDArray[np.str_]:
+    """Shaped (rows, columns), with each name spelled as it first is."""
+    spelled: dict[str, str] = {}
+    return np.array(
+        [[spelled.setdefault(name_key(name), name) for name in table.text(at)] for at in columns]
+    ).T
+
+
 def _by_pairs(table: Table, owner: str) -> dict[str, Covariance]:
     """One matrix for each name in the column `owner`. A pair that is left out is uncorrelated."""
     keys = [name_key(heading) for heading in table.header]
-    pair = next((pair for pair in _PAIRS if set(pair) <= set(keys)), ())
+    pair = _pair_in(table)
     rest = [key for key in keys if key not in (*pair, owner)]
     if not pair or len(rest) != 1 or rest[0] not in _KIND_OF:
         raise InputError(
@@ -80,9 +92,9 @@ def _by_pairs(table: Table, owner: str) -> dict[str, Covariance]:
             "and a third so headed."
         )
     columns = [keys.index(key) for key in pair]
-    ends = table.numbers(columns) if pair == _PAIRS[0] else np.array([table.text(at) for at in columns]).T
+    ends = table.numbers(columns) if pair == _PAIRS[0] else _names(table, columns)
     values = table.numbers([keys.index(rest[0])])[:, 0]
-    owners = np.array(table.text(keys.index(owner)) if owner in keys else [""] * len(values))
+    owners = _names(table, [keys.index(owner)])[:, 0] if owner in keys else np.full(len(values), "")
     found = {}
     for name in dict.fromkeys(owners.tolist()):
         labels, places = np.unique(ends[owners == name], return_inverse=True)
