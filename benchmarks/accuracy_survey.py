@@ -8,7 +8,8 @@ import unsmear
 from unsmear.neutron import tables
 from unsmear.neutron.readings import NamedColumn
 
-CHOSEN_ON = "Calibrations, correction factors and totals have no settings that were fitted to any data."
+CHOSEN_ON = """The calibration's fit over distance was designed in sight of its simulation; correction
+factors and totals have no fitted settings."""
 
 PTB = unsmear.read_response("ptb")
 INCHES = {"0in": 0, "3in": 3, "5in": 5, "8in": 8, "10in": 10, "12in": 12}
