@@ -174,6 +174,6 @@ def test_the_shapes_derivatives_are_its_finite_differences(seed):
     parameters = np.random.default_rng(seed).normal([0] * shape.size + [1, 4, -1, 1, 3, -1, 0, 6, -1], 0.5)
     steps = 1e-6 * np.eye(len(parameters))
     differences = [
-        (shape.spectrum(parameters + step) - shape.spectrum(parameters - step)) / 2e-6 for step in steps
+        (shape.at(parameters + step).spectrum - shape.at(parameters - step).spectrum) / 2e-6 for step in steps
     ]
     np.testing.assert_allclose(shape.slopes(shape.at(parameters)), np.transpose(differences), atol=1e-5)

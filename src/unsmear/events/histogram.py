@@ -119,8 +119,7 @@ def edges_passed(values: Floats, edges: Floats) -> Ints:
 def cell_of(values: Floats, edges: Sequence[Floats]) -> Ints:
     """Each row's cell, the last axis running fastest; one past the last if outside."""
     if len(values) > PIECE_ROWS:
-        pieces = range(0, len(values), PIECE_ROWS)
-        return np.concatenate([cell_of(values[at : at + PIECE_ROWS], edges) for at in pieces])
+        return np.concatenate([cell_of(values[piece], edges) for piece in pieces_of(len(values))])
     if len(edges) == 1:
         return bin_of(values[:, 0], edges[0])
     cells, outside, size = np.zeros(len(values), np.intp), np.zeros(len(values), bool), 1
@@ -128,6 +127,12 @@ def cell_of(values: Floats, edges: Sequence[Floats]) -> Ints:
         places, count = bin_of(column, axis), len(axis) - 1
         cells, outside, size = cells * count + places, outside | (places == count), size * count
     return np.where(outside, size, cells)
+
+
+def pieces_of(rows: int, least: int = 0) -> list[slice]:
+    """Runs of `PIECE_ROWS` rows, or of `least` if that is more."""
+    size = max(PIECE_ROWS, least)
+    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 def centres(edges: Floats) -> Floats:

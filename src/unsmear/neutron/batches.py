@@ -55,7 +55,7 @@ class Batch:
             rows_of.setdefault(source, []).append(row)
         runs = []
         for source, rows in rows_of.items():
-            scope = replace(self.scope, source=source) if source else self.scope
+            scope = replace(self.scope, source=source)
             prepared = prepare(self.response, method, readings.detectors, scope, self.own_grid)
             part = (readings, errors) if len(rows_of) == 1 else (readings.take(rows), errors.of(rows))
             runs.append(run_method(method, prepared, *part, covariance))
@@ -67,7 +67,7 @@ class Batch:
         flags = excuse_chance(run.flags, run.outcome.p_value, run.outcome.p_any)
         for row, of_reading in readings.flags.items():
             flags[row] = (*of_reading, *flags[row])
-        return prepared.grid, Run(run.outcome, flags, run.range_labels)
+        return prepared.grid, replace(run, flags=flags)
 
     def allowing_for(self, of_response: Mapping[str, Covariance], method: Method) -> "Batch":
         """With each response's covariance, folded with a first result, as a further error of its reading."""

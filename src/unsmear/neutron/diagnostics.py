@@ -33,16 +33,13 @@ def diagnose(problem: Problem, solution: Solution, readings: Readings, *, rescue
 
     With `rescue`, a result that misses readings which some spectrum fits is moved until it fits.
     """
-    residuals, signal = problem.residuals(solution.spectrum), np.maximum(problem.values * problem.weights, 0)
-    chi2, p_any = np.vecdot(residuals, residuals), np.ones(len(signal))
-    p_own, p_no_signal = p_value(
-        np.array([chi2, np.vecdot(signal, signal)]), np.array([solution.dof, problem.detectors_read / 2])
-    )
+    chi2 = problem.chi2(solution.spectrum)
+    p_own, p_any = p_value(chi2, solution.dof), np.ones(len(chi2))
     flags: dict[int, list[Flag]] = {}
     suspicious = p_own < ALARM_LEVEL
     if not rescue and solution.closer is not None and suspicious.any():
         # A spectrum in hand that fits spares the search for one.
-        shown = (problem.residuals(np.maximum(solution.closer, 0)) ** 2).sum(axis=1) <= problem.detectors_read
+        shown = problem.chi2(np.maximum(solution.closer, 0)) <= problem.detectors_read
         flags = {row: [_POOR_FIT] for row in np.flatnonzero(suspicious & shown).tolist()}
         suspicious &= ~shown
     for row in suspicious.nonzero()[0].tolist():
@@ -59,7 +56,9 @@ def diagnose(problem: Problem, solution: Solution, readings: Readings, *, rescue
             p_own[row] = p_value(chi2[row], solution.dof[row])
         else:
             flags[row] = [_POOR_FIT]
-    for flag, raised in {**solution.raised, _NO_SIGNAL: p_no_signal > ALARM_LEVEL}.items():
+    signal = np.maximum(problem.values * problem.weights, 0)
+    no_signal = p_value(np.vecdot(signal, signal), problem.detectors_read / 2) > ALARM_LEVEL
+    for flag, raised in {**solution.raised, _NO_SIGNAL: no_signal}.items():
         for row in raised.nonzero()[0].tolist():
             flags.setdefault(row, []).append(flag)
     return Diagnosis(solution, chi2, p_own, p_any, flags)

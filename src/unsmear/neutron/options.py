@@ -1,6 +1,6 @@
 """What a user says of an unfolding, beyond the readings and the response."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -60,7 +60,8 @@ class MethodOptions:
 
     @property
     def given(self) -> list[str]:
-        return [name for name, value in vars(self).items() if value is not None and name != "refined"]
+        told = (field.name for field in fields(self) if field.default is None)
+        return [name for name in told if getattr(self, name) is not None]
 
 
 def _require_within(option: str, value: float | None, low: float, high: float) -> None:

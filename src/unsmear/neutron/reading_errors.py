@@ -76,7 +76,7 @@ def errors_of(
     readings: Readings, response: Response, relative: Floats, calibration: float | None, common: float | None
 ) -> ReadingErrors:
     """From what the file states, each reading's `relative` error, and what is known of the calibration."""
-    for extreme in (relative.min(), relative.max()) if relative.ndim else [relative.item()]:
+    for extreme in (relative.min(), relative.max()):
         require_range("--uncertainty", extreme, 0, 1)
     rows = response.rows_of(readings.detectors)
     sigma = _within_precision(readings, total_sigma(readings, relative), response.peaks_cm2[rows])

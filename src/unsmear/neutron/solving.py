@@ -83,7 +83,7 @@ def _run(
 
     def solve(start: int) -> Solved:
         rows = slice(start, start + size)
-        own_errors = errors if count <= size else errors.of(rows)
+        own_errors = errors.of(rows)
         sums, columns = _watched_sums(prepared, watches[rows])
         problem = Problem(
             prepared.solved_grid,

@@ -52,14 +52,15 @@ class HistogramInput:
         backgrounds: Sequence[Background],
         variations: Sequence[Variation],
     ) -> Analysis:
-        if method_named(options.method).by_network:
+        method = method_named(options.method)
+        if method.by_network:
             raise InputError(
                 f"{options.method} needs events and a --model. For a histogram choose another --method."
             )
         measured, true = axes_of_matrix(self._response, self._data, self._generated, bins)
         matrix = ResponseMatrix.of(self._response, measured, true)
         axes, flowing = merged_bins(true, bins), flow_axes(matrix)
-        if method_named(options.method).is_diagonal and not (
+        if method.is_diagonal and not (
             len(measured) == len(true)
             and all(same_edges(a.edges, b.edges) for a, b in zip(measured, true, strict=True))
         ):
@@ -68,9 +69,7 @@ class HistogramInput:
             )
         counted, is_known = self._counted(matrix, self._generated)
         counted = trimmed(self._with_fakes(counted, matrix, is_known), flowing)
-        parts = (
-            parts_of(flowing, len(counted.cells)) if is_known and method_named(options.method).is_fit else 1
-        )
+        parts = parts_of(flowing, len(counted.cells)) if is_known and method.is_fit else 1
         cells = tuple(finer_axis(axis, parts) for axis in flowing)
         masks = [each.masked for each in (self._data, *self._samples(backgrounds)) if each.masked is not None]
         used = used_bins(measured, options.measured_range, options.mask) & ~np.any(

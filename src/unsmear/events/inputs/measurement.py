@@ -1,6 +1,6 @@
 """Measured events, histogrammed as they are read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +9,7 @@ from unsmear.common.arrays import Floats
 from unsmear.common.errors import InputError
 from unsmear.events.axis import Axis, shape_of
 from unsmear.events.cells import redistributed
-from unsmear.events.histogram import PIECE_ROWS, Histogram
+from unsmear.events.histogram import Histogram, pieces_of
 from unsmear.events.model.event_model import Reduction
 from unsmear.events.model.sample import Rows
 from unsmear.events.unfolder import Unfolder
@@ -60,7 +60,7 @@ def measure(chunks: Iterable[Rows], reduction: Reduction, unfolder: Unfolder) ->
     sums = [Histogram.empty(shape_of(axes))] * (1 + len(factors) + by_network * len(reduction.networks))
     tally, listed = RowCounts(), [np.empty((2, 0), np.float32)]
     overflows: list[Floats] = [np.empty(0)]
-    for rows in _in_pieces(chunks):
+    for rows in (chunk[piece] for chunk in chunks for piece in pieces_of(len(chunk.weights))):
         measured = rows.measured if rows.selected.all() else rows.measured[rows.selected]
         values, explained = reduction.explain(measured)
         _count(tally, rows, int(np.count_nonzero(explained)))
@@ -91,11 +91,6 @@ def measure(chunks: Iterable[Rows], reduction: Reduction, unfolder: Unfolder) ->
     overflow = np.concatenate(overflows)
     reach = float(np.quantile(overflow, 0.99)) if len(overflow) >= 20 else 0.0
     return Measurement(tuple(sums), tally, np.hstack(listed), reach)
-
-
-def _in_pieces(chunks: Iterable[Rows]) -> Iterator[Rows]:
-    for rows in chunks:
-        yield from (rows[at : at + PIECE_ROWS] for at in range(0, len(rows.weights), PIECE_ROWS))
 
 
 def measure_histogram(

@@ -9,7 +9,7 @@ import numpy as np
 from unsmear.common.arrays import Floats
 from unsmear.events.algebra import Matrix, summed
 from unsmear.events.axis import Axis, shape_of
-from unsmear.events.histogram import PIECE_ROWS, cell_of, centres, ratio
+from unsmear.events.histogram import cell_of, centres, pieces_of, ratio
 
 
 def binned_events(
@@ -38,12 +38,11 @@ def binned_events(
         squares = np.bincount(columns, weights**2, shape[1]).astype(float)
         return [squares, *(summed(rows, columns, each, shape) for each in added)]
 
-    size = max(PIECE_ROWS, 2 * shape[0] * shape[1])  # in pieces that stay in the cache, where the matrix does
     copies = [[np.concatenate(each) for each in zip(*parts[1:], strict=True)]] if parts[1:] else []
     pieces = (
-        sums_of(*(column[at : at + size] for column in part))
+        sums_of(*(column[piece] for column in part))
         for part in (parts[0], *copies)
-        for at in range(0, max(len(part[0]), 1), size)
+        for piece in pieces_of(max(len(part[0]), 1), least=2 * shape[0] * shape[1])  # each adds a matrix
     )
     squares, sums, *placed = reduce(lambda total, piece: list(map(add, total, piece)), pieces)
     offsets = {number: _over(each, placed[0]) for number, each in zip(continuous, placed[1:], strict=True)}

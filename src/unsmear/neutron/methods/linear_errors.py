@@ -6,8 +6,6 @@ from unsmear.common.arrays import Floats
 from unsmear.neutron.methods.gaussian import NUMPY, apply, update, whitened
 from unsmear.neutron.methods.problem import NORMAL_QUANTILES, Problem, Solution
 
-_TINY = np.finfo(float).tiny
-
 
 def with_linear_errors(
     problem: Problem, spectrum: Floats, scale: Floats, kernel: Floats, widening: float = 1
@@ -37,7 +35,7 @@ def with_linear_errors(
         spectrum=spectrum,
         spectrum_offsets=np.sqrt(group_variance)[..., None] * quantiles,
         quantity_offsets=np.sqrt(variance)[..., None] * quantiles,
-        noise_share=noise / np.maximum(variance, _TINY),
+        noise_share=noise / np.maximum(variance, np.finfo(float).tiny),
         dof=problem.detectors_read.astype(float),
         covariance=covariance,
         closer=refit.mean,

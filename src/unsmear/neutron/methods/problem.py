@@ -83,10 +83,11 @@ class Problem:
             None if self.unmixing is None else np.linalg.pinv(self.unmixing @ self.unmixing, hermitian=True)
         )
 
-    def residuals(self, spectrum: Floats) -> Floats:
-        """Measured less refolded, in σ, and independent."""
+    def chi2(self, spectrum: Floats) -> Floats:
+        """Of each measurement, with the correlation of its errors."""
         residuals = (self.values - spectrum @ self.matrix.T) * self.weights
-        return residuals if self.unmixing is None else apply(self.unmixing, residuals)
+        independent = residuals if self.unmixing is None else apply(self.unmixing, residuals)
+        return np.vecdot(independent, independent)
 
     def whitened_row(self, row: int, used: Ints) -> tuple[Floats, Floats]:
         """The matrix and the readings of one measurement's `used` detectors, with independent errors of 1."""

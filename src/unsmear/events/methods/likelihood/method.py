@@ -141,23 +141,24 @@ class Likelihood(Solver):
         elif free and len(plain.splines) > 1 and all(each.is_smoothed for each in plain.splines):
             fits += fit_spots(problem, min(free, key=criterion), strength)
         scores, refitted = [handicapped(fit) for fit in fits], []
+
+        def refit(fit: Fit, shape: Shape) -> None:
+            fits.append(
+                fit_smooth(problem, shape, fit.penalty.prior, _level_ends(fit), self._turns // 3, fit)
+            )
+            scores.append(handicapped(fits[-1]) - _KNOWN_ENDS_BONUS)
+
         for score, fit in sorted(zip(scores, fits, strict=True), key=lambda pair: pair[0])[
             : _MOST_REFITS[len(plain.splines) > 1] * (self._turns > 20)
         ]:
             if score < min(scores) + _IN_THE_RUNNING and _tells_of_ends(fit):
                 refitted.append(fit)
-                start = _level_ends(fit)
                 for shape in with_known_ends(self.task, fit.shape):
-                    fits.append(fit_smooth(problem, shape, fit.penalty.prior, start, self._turns // 3, fit))
-                    scores.append(handicapped(fits[-1]) - _KNOWN_ENDS_BONUS)
+                    refit(fit, shape)
         resonances = [fit for fit in fits if Feature.RESONANCE in fit.shape.features]
         if self.task.beyond and resonances and (fit := min(resonances, key=handicapped)) not in refitted:
             # Its tails reach past the simulation's ends whatever the levels there, unless the spectrum stops.
-            stopped = with_known_ends(self.task, fit.shape)[-1]
-            fits.append(
-                fit_smooth(problem, stopped, fit.penalty.prior, _level_ends(fit), self._turns // 3, fit)
-            )
-            scores.append(handicapped(fits[-1]) - _KNOWN_ENDS_BONUS)
+            refit(fit, with_known_ends(self.task, fit.shape)[-1])
         shares = np.exp((min(scores) - np.array(scores)) / _TEMPERATURE)
         kept = np.flatnonzero(shares > 0.02)
         return [fits[index] for index in kept], shares[kept] / shares[kept].sum()

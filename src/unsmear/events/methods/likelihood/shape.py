@@ -119,15 +119,16 @@ class Shape:
         narrowest = np.diff(self.splines[0].edges).min()
         return np.ravel([(5, 3 * width + narrowest, 1.5) for width in np.exp(self.of_features(start)[2])])
 
-    def spectrum(self, parameters: Floats) -> Floats:
-        return self.at(parameters).spectrum
-
     def slopes(self, at: Evaluated) -> Matrix:
         """The spectrum's derivatives, shaped (cells, parameters)."""
         return with_columns(rows_times(self.basis, at.continuum), at.by_feature)
 
+    def continuum(self, parameters: Floats) -> Floats:
+        """The spectrum without its features."""
+        return self.base * _exp(self.basis @ parameters[: self.size])
+
     def at(self, parameters: Floats) -> Evaluated:
-        continuum = self.base * _exp(self.basis @ parameters[: self.size])
+        continuum = self.continuum(parameters)
         if not self.features:
             return Evaluated(continuum, continuum, [])
         edges = self.splines[0].edges

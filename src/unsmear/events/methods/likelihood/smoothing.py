@@ -9,7 +9,7 @@ from unsmear.common.arrays import Floats
 from unsmear.events.algebra import Matrix, dense, inverse, rows_times
 from unsmear.events.histogram import blurred, ratio
 from unsmear.events.methods.likelihood.penalty import Penalty, Prior
-from unsmear.events.methods.likelihood.shape import Shape
+from unsmear.events.methods.likelihood.shape import Evaluated, Shape
 
 _MAX_TURNS = 50
 _SETTLED = 0.02  # the χ² of a step that no longer matters
@@ -56,18 +56,19 @@ class FitProblem:
 class Fit:
     shape: Shape
     parameters: Floats
+    evaluated: Evaluated  # the shape at those
     penalty: Penalty  # with the weights that were found
     covariance: Floats  # of the parameters
     degrees_of_freedom: float
     deviance: float
 
-    @cached_property
+    @property
     def spectrum(self) -> Floats:
-        return self.shape.spectrum(self.parameters)
+        return self.evaluated.spectrum
 
     def slopes(self) -> Matrix:
         """The spectrum's derivatives, shaped (cells, parameters)."""
-        return self.shape.slopes(self.shape.at(self.parameters))
+        return self.shape.slopes(self.evaluated)
 
 
 def fit_smooth(
@@ -103,4 +104,6 @@ def fit_smooth(
             step = step / 2
         if (like or turn >= 2) and turn < turns - 1:
             penalty.adapt(parameters, covariance)
-    return Fit(shape, parameters, penalty, covariance, float(np.vdot(covariance, information)), deviance)
+    return Fit(
+        shape, parameters, here, penalty, covariance, float(np.vdot(covariance, information)), deviance
+    )

@@ -39,7 +39,7 @@ class Spotted(Shape):
         return np.tile([5, *[0.3] * axes, *[30] * (axes * (axes + 1) // 2)], len(self.features))
 
     def at(self, parameters: Floats) -> Evaluated:
-        continuum = self.base * np.exp(np.clip(self.basis @ parameters[: self.size], -50, 50))
+        continuum = self.continuum(parameters)
         axes, spectrum, slopes = len(self.splines), continuum, []
         rows, columns = np.triu_indices(axes)
         for height, *rest in parameters[self.size :].reshape(len(self.features), -1).tolist():

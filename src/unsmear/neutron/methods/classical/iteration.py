@@ -60,8 +60,7 @@ def iterate(
     previous: Floats = np.full(len(start), np.inf)
     done, least_fall = 0, 0.0
     while True:
-        residuals = problem.residuals(spectrum)
-        chi2 = np.vecdot(residuals, residuals)
+        chi2 = problem.chi2(spectrum)
         finished = chi2 <= (
             np.where(previous - chi2 < least_fall, acceptable, target) if done > 10 else target
         )

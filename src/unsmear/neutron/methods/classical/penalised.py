@@ -30,7 +30,7 @@ _EXHAUSTED = 1e-3  # of χ²: where it loses less than this, a target below it i
 def solve_penalised(link: Link, problem: Problem, start: Floats, stop: Stop) -> tuple[Floats, Bools]:
     """Returns spectra, and which converged. One that did not is the nearest to the target that was met."""
     target, acceptable = stop.targets(problem)
-    chi2 = (problem.residuals(start) ** 2).sum(axis=1)
+    chi2 = problem.chi2(start)
     converged = chi2 <= target
     if converged.all():
         return start.copy(), converged

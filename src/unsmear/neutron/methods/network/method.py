@@ -1,6 +1,5 @@
 """Unfolding with a trained any-instrument network, in NumPy."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +22,6 @@ from unsmear.neutron.tails import lengthened
 
 _NEGLIGIBLE_CHI2 = 0.25
 _REPAIRS = 6
-_TINY = np.finfo(float).tiny
 _CONFLICT_ODDS = 2.0  # from which a source is taken to be wrong; see `examples` for the odds beforehand
 _GROUPS_PER_DECADE = 5  # above the network's own
 
@@ -92,9 +90,9 @@ class AnyInstrumentNetwork:
             moved = np.where(moved[..., -1:] < 0, moved[..., ::-1], moved)
             group_offsets = np.copysign(np.hypot(group_offsets, doubt), group_offsets)
             offsets = np.copysign(np.hypot(offsets, moved), offsets)
-        standard = np.maximum((offsets[..., 2] - offsets[..., 1]) / 2, _TINY)
+        standard = np.maximum((offsets[..., 2] - offsets[..., 1]) / 2, np.finfo(float).tiny)
         absent_rows = matrix.shape[1] - problem.detectors_read
-        conflict = errors.conflict > math.log(_CONFLICT_ODDS)
+        conflict = errors.conflict > np.log(_CONFLICT_ODDS)
         return Solution(
             spectrum=fluence,
             spectrum_offsets=group_offsets,
